@@ -1,0 +1,1 @@
+"""Bundled golden sets with their example agents."""

@@ -1,0 +1,1 @@
+"""The things under test, and the worlds they act in."""

@@ -1,0 +1,1 @@
+"""Cases, the files they come from, and their versions."""

@@ -1,0 +1,71 @@
+"""The `goldgate` command: finds the subcommands, and turns what goes wrong into exit codes."""
+
+import importlib
+import json
+import os
+import sys
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from goldgate.cli.common import printable
+from goldgate.errors import InputError, describe
+
+BAD_INPUT, CRASH, INTERRUPTED = 2, 4, 130
+
+
+class _Commands(click.Group):
+    """A module in `commands/` is a command; a trailing `_` lets one be named like a keyword."""
+
+    def _modules(self) -> dict[str, str]:
+        stems = (file.stem for file in Path(__file__).with_name("commands").glob("[a-z]*.py"))
+        return {stem.rstrip("_"): stem for stem in stems}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._modules())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = self._modules().get(cmd_name)
+        return importlib.import_module(f"goldgate.cli.commands.{module}").command if module else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="goldgate")
+def cli() -> None:
+    """Decide whether a change to an AI agent may ship.
+
+    Start with `goldgate init`. Exit codes: 0 ship, 1 block, 2 bad input or set-up, 3 review, 4 internal error.
+    """
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    click.echo(printable(message), err=True)
+    if "--json" in sys.argv:
+        click.echo(json.dumps({"error": message, "exit_code": code}, ensure_ascii=False))
+    sys.exit(code)
+
+
+def main() -> NoReturn:
+    try:
+        # Not `cli.main`, which ends a closed pipe with exit 1: that code means "block".
+        with cli.make_context("goldgate", sys.argv[1:]) as context:
+            cli.invoke(context)
+    except click.exceptions.Exit as stop:
+        sys.exit(stop.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), BAD_INPUT)
+    except InputError as error:
+        _fail(str(error), BAD_INPUT)
+    except (KeyboardInterrupt, click.Abort):
+        _fail("Interrupted. The same command goes on from here.", INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), BAD_INPUT)
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        _fail(f"goldgate crashed, which is a bug in goldgate: {describe(error)}", CRASH)
+    sys.exit(0)

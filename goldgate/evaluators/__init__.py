@@ -1,0 +1,1 @@
+"""Functions from a case and a trace to a score."""

@@ -1,0 +1,1 @@
+"""Running trials, and the runs and baselines that hold them."""

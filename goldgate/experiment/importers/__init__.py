@@ -1,0 +1,1 @@
+"""Recorded runs of other tools, read as runs."""

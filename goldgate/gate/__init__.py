@@ -1,0 +1,1 @@
+"""Release rules, and the statistics that turn trials into a verdict."""

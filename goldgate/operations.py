@@ -1,0 +1,7 @@
+"""The `serve:` section of goldgate.yaml: schedules, triggers and notifications."""
+
+from goldgate.settings import Settings
+
+
+class ServeSettings(Settings):
+    pass

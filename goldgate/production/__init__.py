@@ -1,0 +1,1 @@
+"""The production loop: traces in, canary verdicts, failures turned into cases."""

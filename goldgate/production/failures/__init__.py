@@ -1,0 +1,1 @@
+"""Production failures, turned into cases."""

@@ -1,0 +1,1 @@
+"""Personal data and credentials, replaced by stand-ins."""

@@ -1,0 +1,1 @@
+"""Production trace formats and their ingestion."""

@@ -1,0 +1,1 @@
+"""What needs a person: the queue, labels and sign-offs."""

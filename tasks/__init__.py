@@ -1,0 +1,1 @@
+"""Prefect tasks: retries, artifacts, events and shards."""

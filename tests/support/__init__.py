@@ -1,0 +1,1 @@
+"""Real servers and small builders that several test folders use."""
