@@ -1,0 +1,71 @@
+"""What of a run may be shown: dev cases one by one, holdout cases only as totals, credentials never."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from goldgate.cases.case import Case
+from goldgate.experiment.history import by_case, load_results
+from goldgate.experiment.run import Run
+from goldgate.experiment.trial import Result
+from goldgate.store import Store
+
+MASK = "[credential]"
+
+
+def masked(text: str) -> str:
+    """Mask before cutting a text short: half a credential is no longer recognised."""
+    from goldgate.production.redaction.secrets import find_credentials
+
+    pieces, position = [], 0
+    for span in sorted(find_credentials(text), key=lambda span: span.start):
+        if span.start >= position:
+            pieces += [text[position : span.start], MASK]
+        position = max(position, span.end)
+    return "".join(pieces) + text[position:] if pieces else text
+
+
+def masked_value(value: Any) -> Any:
+    """Any JSON value, with each text in it masked."""
+    if isinstance(value, str):
+        return masked(value)
+    if isinstance(value, dict):
+        return {masked_value(key): masked_value(item) for key, item in value.items()}
+    return [masked_value(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def passes(results: Iterable[Result]) -> int:
+    return [result.outcome for result in results].count("passed")
+
+
+class ShownRun:
+    """A run with its dev cases and their results, each read when first needed. Every output starts from here."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self.store = store
+        self.run = run
+
+    @cached_property
+    def all_results(self) -> list[Result]:
+        """Holdout trials too: for totals only."""
+        return load_results(self.store, self.run.run_id)
+
+    @cached_property
+    def cases(self) -> dict[str, Case]:
+        from goldgate.cases.versions import load_dataset
+
+        dataset = load_dataset(self.store, self.run.dataset_version)
+        return {case.case_id: case for case in dataset.cases if not case.holdout}
+
+    @cached_property
+    def results(self) -> list[Result]:
+        cases = self.cases
+        return [result for result in self.all_results if result.case_id in cases]
+
+    @cached_property
+    def candidate(self) -> dict[str, list[Result]]:
+        return by_case(self.results, "candidate")
+
+    @cached_property
+    def baseline(self) -> dict[str, list[Result]]:
+        return by_case(self.results, "baseline")
