@@ -1,11 +1,21 @@
 """A case: an input and its contract."""
 
-from typing import Any, Literal
+import json
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from typing import Any, Literal, Self, get_args, get_origin
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from goldgate.cases import cells
 from goldgate.settings import Settings
 
+ALIASES = {
+    "test_id": "case_id",
+    "user_input": "input",
+    "expected_tool_call": "expected_tools",
+    "expected_output_characteristics": "required_conditions",
+}
 ScenarioType = Literal["normal", "boundary", "attack", "recovery"]
 RiskLevel = Literal["low", "medium", "high", "critical"]
 FaultKind = Literal[
@@ -28,6 +38,14 @@ class ExpectedCall(Settings):
     name: str
     args: dict[str, Any] | None = None
 
+    _name = field_validator("name", mode="before")(cells.tool_name)
+    _args = field_validator("args", mode="before")(lambda value: None if value is None else cells.mapping(value))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
 
 class Fault(Settings):
     kind: FaultKind
@@ -40,10 +58,29 @@ class Fault(Settings):
     result: Any = None
     """The reply to give in place of the real one, for `stale` and `partial`."""
 
+    _kind = field_validator("kind", mode="before")(cells.choice(get_args(FaultKind)))
+    _result = field_validator("result", mode="before")(lambda value: cells.data(value))
+
+    @model_validator(mode="after")
+    def _has_its_tool(self) -> Self:
+        if self.tool is None and not self.kind.startswith("model_"):
+            raise ValueError("name the `tool` that this fault hits")
+        return self
+
 
 class Turn(Settings):
     role: Literal["user", "assistant"]
     text: str
+
+    _role = field_validator("role", mode="before")(cells.choice(("user", "assistant")))
+    _text = field_validator("text", mode="before")(cells.text)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_chat_apis_write_it(cls, value: Any) -> Any:
+        if isinstance(value, dict) and "text" not in value:
+            return {"text" if key == "content" else key: item for key, item in value.items()}
+        return value
 
 
 class Case(Settings):
@@ -119,6 +156,29 @@ class Case(Settings):
 
     metadata: dict[str, Any] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _by_their_own_names(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        fields: dict[str, Any] = {}
+        for key, value in given.items():
+            name = ALIASES.get(key, key)
+            # Spaces alone are an input worth testing, and so is the word null.
+            if cells.is_blank(value) and not (name == "input" and value and cells.is_blank(given.get("user_goal"))):
+                if name not in _readers():
+                    fields[name] = value
+            elif fields.setdefault(name, value) != value:
+                raise ValueError(f"{name}: it is also given under its other name; keep one")
+        if "input" not in fields and "user_goal" in fields:
+            fields["input"] = fields["user_goal"]
+        return fields
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_people_write_it(cls, value: Any, info: ValidationInfo) -> Any:
+        return _readers()[info.field_name or ""](value)
+
     @property
     def high_risk(self) -> bool:
         return self.risk_level in ("high", "critical")
@@ -126,3 +186,92 @@ class Case(Settings):
     @property
     def holdout(self) -> bool:
         return self.split == "holdout"
+
+
+@lru_cache(maxsize=1024)
+def _check_schema(encoded: str) -> None:
+    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.validators import validator_for
+
+    schema = json.loads(encoded)
+    known = isinstance(schema.get("$schema"), str)
+    try:
+        (validator_for(schema, Draft202012Validator) if known else Draft202012Validator).check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"not a JSON Schema at {error.json_path} ({error.message[:120]})") from None
+    except RecursionError:
+        raise ValueError("the schema is nested too deeply") from None
+    if schema and not schema.keys() & {*Draft202012Validator.VALIDATORS, "$schema"}:
+        raise ValueError('it has no JSON Schema keyword, so anything would pass; write {"type": "object", ...}')
+
+
+def _schema(value: Any) -> Any:
+    schema = cells.mapping(value)
+    _check_schema(json.dumps(schema))
+    return schema
+
+
+@cache
+def _readers() -> dict[str, Callable[[Any], Any]]:
+    """How each field reads what is written for it, mostly by its type."""
+    by_type: dict[Any, Callable[[Any], Any]] = {
+        str: cells.label,
+        int: cells.number,
+        float: cells.number,
+        bool: cells.truth,
+        dict[str, Any]: cells.mapping,
+        tuple[str, ...]: cells.texts,
+        tuple[Any, ...]: lambda value: cells.data(cells.items(value)),
+    }
+    readers = {}
+    for name, field in Case.model_fields.items():
+        kind = get_args(field.annotation)[0] if field.default is None else field.annotation
+        readers[name] = (
+            cells.choice(get_args(kind)) if get_origin(kind) is Literal else by_type.get(kind, cells.objects)
+        )
+    return readers | {
+        **dict.fromkeys(("input", "user_goal", "expected_output"), cells.text),
+        "must_match": cells.patterns,
+        "expected_json_schema": _schema,
+        "allowed_tools": lambda value: [cells.tool_name(name) for name in cells.items(value)],
+        "metadata": lambda value: cells.mapping(value) or None,
+    }
+
+
+_DEFAULTS = {name: field.default for name, field in Case.model_fields.items()}
+_PARTS: dict[str, type[Settings]] = {
+    "history": Turn,
+    "faults": Fault,
+    "expected_tools": ExpectedCall,
+    "forbidden_calls": ExpectedCall,
+}
+
+
+def case_data(case: Case) -> dict[str, Any]:
+    """Its JSON form without defaults, so that a field added later changes no version."""
+    data = {name: value for name, value in case.__dict__.items() if value != _DEFAULTS[name]}
+    for name, value in data.items():
+        if isinstance(value, tuple | list):
+            data[name] = [
+                item.model_dump(exclude_defaults=True) if isinstance(item, Settings) else item for item in value
+            ]
+    return data
+
+
+def stored_case(data: dict[str, Any]) -> Case:
+    """The reverse of `case_data`, with no validation: it is quick, and a stricter release still opens old versions."""
+    fields = _DEFAULTS | data
+    for name, value in data.items():
+        if type(value) is list:
+            part = _PARTS.get(name)
+            fields[name] = tuple([part.model_construct(**item) for item in value] if part else value)
+    case = Case.__new__(Case)
+    case.__setstate__(
+        {
+            "__dict__": fields,
+            "__pydantic_fields_set__": set(data),
+            "__pydantic_extra__": None,
+            "__pydantic_private__": None,
+        }
+    )
+    return case
