@@ -69,10 +69,12 @@ class Project:
     settings: ProjectSettings
     file: Path | None = None
     """None when there is no project file, as `import` and `compare` allow."""
+    opened: Store | None = None
+    """A store to use in place of the one that the settings name."""
 
     @cached_property
     def store(self) -> Store:
-        return open_store(self.settings.store, self.root)
+        return self.opened or open_store(self.settings.store, self.root)
 
     @property
     def name(self) -> str:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,6 +17,34 @@ if TYPE_CHECKING:
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def _all_of(*options: Callable[[Any], Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return lambda function: functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), function)
+
+
+_COUNT, _FILE = click.IntRange(min=1), click.Path(dir_okay=False, path_type=Path)
+
+run_options = _all_of(
+    click.option("--trials", type=_COUNT, metavar="N", help="Run every case exactly N times. Else the gate chooses."),
+    click.option("--concurrency", type=click.IntRange(1, 4096), metavar="N", help="Trials at once."),
+    click.option("--only", multiple=True, metavar="FIELD=VALUE", help="Only matching cases. The run is partial."),
+    click.option(
+        "--tier", type=click.Choice(["dev", "release"]), default="release", help="dev: a few cases, no judge."
+    ),
+    click.option("--agent", metavar="NAME", help="Only this one of `agents:`."),
+    click.option("--dataset-version", metavar="VERSION", help="A stored version, in place of today's files."),
+    click.option("--no-baseline", is_flag=True, help="Under CI, go ahead although nothing has been promoted yet."),
+    click.option("--continue", "continue_run", metavar="RUN", help="Add trials to a run that ended undecided."),
+    click.option("--max-trials", type=_COUNT, metavar="N", help="The gate's budget of trials a case."),
+    click.option("--max-spend", "max_spend_usd", type=float, metavar="USD", help="Stop, resumably, at this spend."),
+)
+"""The fields of `RunOptions`."""
+
+ci_files = _all_of(
+    click.option("--junit", type=_FILE, help="Also write JUnit XML to this file."),
+    click.option("--markdown", type=_FILE, help="Also write a summary for a pull request to this file."),
+)
 
 
 def printable(text: str) -> str:
@@ -56,6 +85,20 @@ def answer(as_json: bool, document: Any, text: str) -> None:
         say(msgspec.json.format(msgspec.json.encode(document), indent=2).decode())
     else:
         say(printable(text))
+
+
+def write_ci_files(project: "Project", run: "Run", junit: Path | None, markdown: Path | None) -> None:
+    if not junit and not markdown:
+        return
+    from goldgate.experiment.snapshots import remember_outputs
+    from goldgate.reports.junit import junit_xml
+    from goldgate.reports.markdown import markdown_summary
+
+    for path, render in ((junit, junit_xml), (markdown, markdown_summary)):
+        if path:
+            remember_outputs(project, [str(path.resolve())])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(render(project.store, run), encoding="utf-8")
 
 
 def answer_run(project: "Project", run: "Run", as_json: bool, *, gating: bool = True) -> None:

@@ -14,7 +14,9 @@ from goldgate.store import Store, key_part
 
 _SEGMENT_TRIALS = 2000
 _SEGMENT_BYTES = 4_000_000
+_SHARED_SCORE_SETS = 10_000
 _trial_decoder = msgspec.json.Decoder(Trial)
+_last_index: list[tuple[str, str, list[Result]]] = []  # a run's summary and report both follow its saving
 
 
 def new_run_id() -> str:
@@ -30,8 +32,11 @@ class SegmentWriter:
         self._trials: list[msgspec.Raw] = []
         self._results: list[Result] = []
         self._bytes = 0
+        self._score_sets: dict[tuple[tuple[str, float], ...], dict[str, float]] = {}
 
     def add(self, trial: Trial, result: Result) -> None:
+        if len(self._score_sets) < _SHARED_SCORE_SETS:  # most trials score alike, and a run may hold a million
+            result.scores = self._score_sets.setdefault(tuple(result.scores.items()), result.scores)
         encoded = msgspec.json.encode(trial)
         result.position = len(self._trials)
         self._trials.append(msgspec.Raw(encoded))
@@ -52,6 +57,7 @@ def save_run(store: Store, run: Run, results: list[Result]) -> None:
     """The record goes last: a run exists once all of it does."""
     store.write(f"indexes/{run.run_id}.json.gz", results)
     store.write(f"runs/{run.run_id}.json", run)
+    _last_index[:] = [(store.location, run.run_id, results)]
 
 
 def run_ids(store: Store) -> list[str]:
@@ -76,8 +82,13 @@ def load_run(store: Store, reference: str = "latest") -> Run:
 
 
 def load_results(store: Store, run_id: str) -> list[Result]:
-    """Both sides."""
-    return store.read(f"indexes/{run_id}.json.gz", list[Result])
+    """Both sides. The list may be shared: never change it."""
+    for location, cached_id, results in _last_index[:]:
+        if (location, cached_id) == (store.location, run_id):
+            return results
+    results = store.read(f"indexes/{run_id}.json.gz", list[Result])
+    _last_index[:] = [(store.location, run_id, results)]
+    return results
 
 
 def by_case(results: Iterable[Result], side: Side) -> dict[str, list[Result]]:

@@ -8,6 +8,8 @@ class Backend(Protocol):
 
     def get(self, key: str) -> bytes | None: ...
 
+    def exists(self, key: str) -> bool: ...
+
     def put(self, key: str, data: bytes, *, replace: bool = False) -> bool:
         """Writes all of it or nothing. False when the key is taken and `replace` is off."""
 
@@ -25,6 +27,9 @@ class MemoryBackend:
 
     def get(self, key: str) -> bytes | None:
         return self._objects.get(key)
+
+    def exists(self, key: str) -> bool:
+        return key in self._objects
 
     def put(self, key: str, data: bytes, *, replace: bool = False) -> bool:
         if key in self._objects and not replace:

@@ -28,6 +28,10 @@ class FolderBackend:
             except FileNotFoundError:
                 return None
 
+    def exists(self, key: str) -> bool:
+        with self._at(key, "read") as path:
+            return path.is_file()
+
     def put(self, key: str, data: bytes, *, replace: bool = False) -> bool:
         with self._at(key, "write") as path:
             if not replace and path.exists():

@@ -37,6 +37,16 @@ class S3Backend:
             except self._client.exceptions.NoSuchKey:
                 return None
 
+    def exists(self, key: str) -> bool:
+        with self._explained("read", key):
+            try:
+                self._client.head_object(Bucket=self._bucket, Key=self._prefix + key)
+            except ClientError as error:
+                if error.response["Error"]["Code"] != "404":
+                    raise
+                return False
+            return True
+
     def put(self, key: str, data: bytes, *, replace: bool = False) -> bool:
         options: dict[str, Any] = {} if replace else {"IfNoneMatch": "*"}
         options["ContentType"] = _CONTENT_TYPES.get(key.rpartition(".")[2], "application/octet-stream")

@@ -1,0 +1,177 @@
+"""The record of promotions, and the stored trials that a baseline brings to a run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from goldgate.agents.settings import AgentSettings
+from goldgate.cases.case import Case
+from goldgate.cases.dataset import Dataset
+from goldgate.cases.versions import load_dataset
+from goldgate.experiment.bench import Bench
+from goldgate.experiment.casting import Role, plain, stimulus_of
+from goldgate.experiment.history import by_case
+from goldgate.experiment.run import AgentVersion
+from goldgate.experiment.snapshots import Snapshot
+from goldgate.experiment.trial import Result
+from goldgate.hashing import fingerprint
+from goldgate.project import DEFAULT_AGENT, Project
+from goldgate.store import Store, key_part
+
+_MISSING_PART = ("ModuleNotFoundError", "ImportError", "FileNotFoundError")
+
+
+class Promotion(msgspec.Struct, omit_defaults=True):
+    agent: str
+    run_id: str
+    version: str
+    snapshot: str | None
+    label: str
+    trials: str
+    """The key of the `TrialSet` that it was promoted with."""
+    at: str
+    by: str
+    reason: str | None = None
+    forced: bool = False
+    notes: list[str] = []
+
+
+class TrialSet(msgspec.Struct):
+    """Baseline trials, and what they were run and graded under."""
+
+    dataset_version: str
+    grader_version: str
+    world_version: str
+    results: list[Result]
+
+
+@dataclass
+class Reference:
+    """One agent's baseline, as a run uses it."""
+
+    version: AgentVersion
+    role: Role | None = None
+    cannot_run: str | None = None
+    """Why there is no role."""
+    unchanged: bool = False
+    trials: dict[str, list[Result]] = field(default_factory=dict)
+    """By case: the stored ones, to which the run adds its own."""
+    promotion: Promotion | None = None
+    regraded: bool = False
+
+
+def promote(*args, **kwargs):  # TEMP
+    from goldgate.experiment.promotion import promote
+
+    return promote(*args, **kwargs)
+
+
+def pointer(agent: str) -> str:
+    return f"baselines/{key_part(agent)}"
+
+
+def current_baseline(store: Store, agent: str = DEFAULT_AGENT) -> Promotion | None:
+    return store.latest(pointer(agent), Promotion)
+
+
+def promotions(store: Store, agent: str = DEFAULT_AGENT) -> list[Promotion]:
+    """Oldest first."""
+    return store.history(pointer(agent), Promotion)
+
+
+def as_baseline(results: Iterable[Result]) -> list[Result]:
+    """A run's candidate results, as the other side's."""
+    return [msgspec.structs.replace(result, side="baseline") for result in results if result.side == "candidate"]
+
+
+def baseline_role(project: Project, agent: str, snapshot: Snapshot | None) -> tuple[Role | None, str | None]:
+    """How to run a stored version, or why it cannot be run."""
+    if snapshot is None:
+        return None, "it has no snapshot, since it came from an import or from a Python callable"
+    settings = dict(snapshot.settings)
+    if "http" in settings and agent in project.agents:
+        # Where the promoted version is served is a fact of today.
+        url = plain(project.agents[agent]).get("http", {}).get("baseline_url")
+        settings["http"] = {**settings["http"], "baseline_url": url}
+    runnable = AgentSettings.model_validate(settings).as_baseline()
+    if runnable is None:
+        return None, "an `http` agent's baseline is reached only through `baseline_url`, which is not set"
+    return Role(plain(runnable), snapshot), None
+
+
+def load_reference(project: Project, promotion: Promotion, today: Snapshot) -> Reference:
+    snapshot = project.store.read(promotion.snapshot, Snapshot) if promotion.snapshot else None
+    role, cannot_run = baseline_role(project, promotion.agent, snapshot)
+    version = AgentVersion(promotion.version, promotion.snapshot, promotion.label, promotion.run_id)
+    # What answers at an `http` agent's address can change while every setting stays the same.
+    unchanged = snapshot is not None and "http" not in today.settings and today.same_agent(snapshot, project.root)
+    return Reference(version, role, cannot_run, unchanged, promotion=promotion)
+
+
+def _top_ups(promotion: Promotion) -> str:
+    return f"baseline-trials/{fingerprint([promotion.agent, promotion.trials])}"
+
+
+def load_stored_trials(bench: Bench, reference: Reference, dataset: Dataset, cases: Sequence[Case]) -> None:
+    """Fills `reference.trials` from the promotion and from earlier runs' top-ups."""
+    if reference.promotion is None:
+        return
+    keys = [bench.store.latest(_top_ups(reference.promotion), str), reference.promotion.trials]
+    # Top-ups may have met a provider that had already drifted, which is what a run of the same version looks for.
+    for key in filter(None, reversed(keys) if reference.unchanged else keys):
+        if lacking := [case for case in cases if case.case_id not in reference.trials]:
+            adopt_trials(bench, reference, bench.store.read(key, TrialSet), dataset, lacking)
+
+
+def adopt_trials(bench: Bench, reference: Reference, stored: TrialSet, dataset: Dataset, cases: Sequence[Case]) -> None:
+    """Takes the trials that still hold for today's cases, regraded where the contract or an evaluator has changed.
+
+    Those whose world, input or faults have changed are retired, because no regrading can repair them.
+    """
+    if stored.world_version != bench.world_version:
+        return
+    then = dataset if stored.dataset_version == dataset.version else load_dataset(bench.store, stored.dataset_version)
+    available = by_case((result for result in stored.results if result.error_kind != "unavailable"), "baseline")
+    stale: list[Result] = []
+    for case in cases:
+        results, old = available.get(case.case_id), then.by_id.get(case.case_id)
+        if not results or old is None or (old is not case and stimulus_of(old) != stimulus_of(case)):
+            continue
+        same = stored.grader_version == bench.grader.version and (old is case or old == case)
+        if same and all(result.outcome != "ungraded" for result in results):
+            reference.trials[case.case_id] = results
+        else:
+            stale += results
+    if stale:
+        reference.trials |= by_case(bench.regrade(dataset.by_id, stale), "baseline")
+        reference.regraded = True
+
+
+def save_trials(bench: Bench, reference: Reference, dataset: Dataset) -> str:
+    """Stores the baseline's trials, whose segments must be sealed, and returns the key."""
+    results = [result for own in reference.trials.values() for result in own]
+    return bench.store.add("trial-sets", TrialSet(dataset.version, bench.grader.version, bench.world_version, results))
+
+
+def keep_top_ups(bench: Bench, reference: Reference, dataset: Dataset) -> None:
+    if reference.promotion:
+        bench.store.append(_top_ups(reference.promotion), save_trials(bench, reference, dataset))
+
+
+def why_broken(reference: Reference, fresh: Sequence[Result]) -> str | None:
+    """Whether errors in a snapshot's new trials come from running it here. They would flatter any candidate."""
+    if reference.role is None or reference.role.snapshot is None:
+        return None
+    crashes = [result for result in fresh if result.error_kind in ("raised", "exited")]
+    if not crashes:
+        return None
+    before = [result for own in reference.trials.values() for result in own if result.error_kind]
+    missing = next((result for result in crashes if result.reason.startswith(_MISSING_PART)), None)
+    if missing and not any(result.reason.startswith(_MISSING_PART) for result in before):
+        return f"its snapshot lacks something that it needs ({missing.reason.partition(':')[0]})"
+    known = [result for result in fresh if result.case_id in reference.trials]
+    stored = sum(map(len, reference.trials.values()))
+    if len(known) >= 4 and all(result.error_kind for result in known) and 4 * len(before) < stored:
+        return f"it now fails with {known[0].reason.partition(':')[0]} on cases that it used to finish"
+    return None

@@ -1,0 +1,61 @@
+"""A worker process: orders come in on stdin, reports go out on stdout, and it ends when the runner does."""
+
+import os
+import signal
+import sys
+import threading
+
+import msgspec
+
+from goldgate.agents.stage import Stage
+from goldgate.errors import InputError, RunStopped
+from goldgate.experiment.host import Host
+from goldgate.experiment.watch import FileWatch
+from goldgate.experiment.wire import Order, Refused, Report, Setup
+
+
+def _die() -> None:
+    """Takes along whatever the agent started: the worker leads its own process group."""
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def main() -> None:
+    # The pipes move out of the agent's reach, so that its prints go to stderr and its reads see an empty input.
+    orders, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    encoder, decoder, lock = msgspec.json.Encoder(), msgspec.json.Decoder(Order), threading.Lock()
+
+    def send(report: Report) -> None:
+        line = encoder.encode(report) + b"\n"
+        try:
+            with lock:
+                reports.write(line)
+                reports.flush()
+        except BrokenPipeError:
+            _die()
+
+    first = orders.readline()
+    if not first:
+        return
+    setup = msgspec.json.decode(first, type=Setup)
+    os.chdir(setup.stage.agent_root)
+    sys.dont_write_bytecode = True
+    watch = FileWatch(setup, send)
+    try:
+        stage = Stage(setup.stage)
+    except InputError as error:
+        send(Refused(str(error), isinstance(error, RunStopped)))
+        return
+    watch.check_imports()
+    host = Host(stage, setup.timeout_seconds, send)
+    for line in orders:
+        if line.endswith(b"\n"):
+            host.start(decoder.decode(line))
+    if not host.idle:
+        _die()
+    host.close()
+
+
+if __name__ == "__main__":
+    main()
