@@ -67,7 +67,7 @@ def _outer_exchange(steps: Sequence[Step], parents: dict[str, str], exchanges: S
             continue
         if span.parent_id in parents and not all(covers(span, end.span) for end in (*exchanges[:1], *exchanges[-1:])):
             continue
-        if not found.heard and any(turn.role == "user" for turn in (heard := conversation(span, "user"))):
+        if not found.heard and _user_texts(heard := conversation(span, "user")):
             found.heard = heard
         if not found.said and (said := conversation(span, "assistant")):
             # A graph's final state repeats the whole conversation.
