@@ -1,0 +1,1 @@
+"""One module for each key under `agent:`. Each has `build(settings, setup) -> Agent`."""
