@@ -45,7 +45,7 @@ class ModelEndpoint(Settings):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
 
 
-class _ModelAgent(ModelEndpoint):
+class ModelAgentSettings(ModelEndpoint):
     prompt: str | None = None
     """The file that holds the system prompt."""
     system: str | None = None
@@ -71,11 +71,11 @@ class _ModelAgent(ModelEndpoint):
         return self
 
 
-class ClaudeSettings(_ModelAgent):
+class ClaudeSettings(ModelAgentSettings):
     provider: Literal["anthropic", "bedrock", "vertex"] = "anthropic"
 
 
-class OpenAISettings(_ModelAgent):
+class OpenAISettings(ModelAgentSettings):
     provider: Literal["openai"] = "openai"
 
 
