@@ -54,9 +54,9 @@ def squashed(name: str) -> str:
 class Reader:
     """Reads rows against the names that the caller knows, and collects the problems of all of them."""
 
-    def __init__(self, known: Collection[str]) -> None:
+    def __init__(self, known: Collection[str], problems: list[str]) -> None:
         self.known = known
-        self.problems: list[str] = []
+        self.problems = problems
         self._by_squashed = {squashed(name): name for name in known}
         self._names: dict[str, str] = {}
 
@@ -231,7 +231,7 @@ def _split(text: str, delimiter: str, *, strict: bool, skipinitialspace: bool = 
 
 def read_rows(path: Path, known: Collection[str]) -> Iterator[Row]:
     """The rows that hold anything. An empty cell is "". Bad rows are raised together, after the good ones."""
-    reader = Reader(known)
+    reader = Reader(known, [])
     for place, row in reader.file(path):
         yield place, resolved(row)
     if reader.problems:

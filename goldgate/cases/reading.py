@@ -1,16 +1,17 @@
-"""Rows as cases, with the problems of all of them."""
+"""Rows as cases, with the problems of all of them, and back."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
 
 from goldgate.cases import cells
-from goldgate.cases.case import ALIASES, Case
+from goldgate.cases.case import ALIASES, Case, case_data
 from goldgate.errors import field_problems
-from goldgate.tables import Row, squashed
+from goldgate.tables import Row, snake_case, squashed
 from goldgate.textfiles import parse_json
 
 COLUMNS = dict.fromkeys(["case_id", "input", "must_contain", "expected_tools", *Case.model_fields, *ALIASES])
@@ -40,6 +41,7 @@ class Reading:
     problems: list[str] = field(default_factory=list)
 
 
+@cache
 def _likely_meant(column: str) -> str | None:
     """The field that an unknown column looks like. Kept as metadata, its check would silently never run."""
     from rapidfuzz.distance import OSA
@@ -74,7 +76,7 @@ def _case(row: dict[str, Any]) -> Case:
     return Case.model_validate(fields)
 
 
-def read_cases(rows: Iterable[Row], reading: Reading) -> None:
+def read_cases(rows: Iterable[Row], reading: Reading, *, need_input: bool) -> None:
     """Adds each row to `reading`, as a case or as its problems."""
     columns = set(COLUMNS)
     for place, row in rows:
@@ -91,8 +93,18 @@ def read_cases(rows: Iterable[Row], reading: Reading) -> None:
         except ValueError as error:
             reading.problems.append(f"{place}: metadata: {error}")
         else:
-            if not (case.input or case.turns or case.history or case.scenario_type == "boundary"):
+            if need_input and not (case.input or case.turns or case.history or case.scenario_type == "boundary"):
                 fix = "give `input` or `user_goal` (only a boundary case may send an empty message)"
                 reading.problems.append(f"{place}: input: missing; {fix}")
             reading.cases.append(case)
             reading.places.append(place)
+
+
+def as_row(case: Case) -> dict[str, Any]:
+    """What reads back as the same case. Metadata gets columns of its own where they would."""
+    row = case_data(case)
+    rest = {}
+    for name, value in row.pop("metadata", {}).items():
+        as_column = name and name == snake_case(name) and not name.startswith(_KEEP) and not _likely_meant(name)
+        (row if as_column and value and _metadata(value) == value else rest)[name] = value
+    return row | {"metadata": rest} if rest else row
