@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from goldgate.evaluators.score import Score
     from goldgate.experiment.run import Run
     from goldgate.gate.rules import Gate
+    from goldgate.store import open_store
     from goldgate.trace import Trace
 
 _HOMES = {
@@ -29,9 +30,23 @@ _HOMES = {
     "World": "agents.world",
     "evaluate": "api",
     "evaluator": "evaluators.registry",
+    "open_store": "store",
     "tool": "agents.tools",
 }
-__all__ = ["Case", "Gate", "InputError", "Run", "Score", "ToolError", "Trace", "World", "evaluate", "evaluator", "tool"]
+__all__ = [
+    "Case",
+    "Gate",
+    "InputError",
+    "Run",
+    "Score",
+    "ToolError",
+    "Trace",
+    "World",
+    "evaluate",
+    "evaluator",
+    "open_store",
+    "tool",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -44,6 +44,7 @@ def evaluate(
     tools: Sequence[Any] | None = None,
     evaluators: Sequence[Callable[..., Any]] = (),
     judge: Mapping[str, Any] | None = None,
+    simulated_user: Mapping[str, Any] | None = None,
     concurrency: int = 16,
     timeout_seconds: float = 120,
 ) -> Run:
@@ -51,7 +52,7 @@ def evaluate(
 
     `baseline` is the agent to compare with. `baseline_run` is an earlier run of that agent in the same store, whose
     trials are reused; alone, it is the whole baseline. `tools` defaults to the `@tool` functions of the agent's module.
-    `judge` has the keys of goldgate.yaml's section. A `memory://` store keeps nothing and writes no report.
+    `judge` and `simulated_user` are as in goldgate.yaml. A `memory://` store keeps nothing and writes no report.
     """
     start, options = Start(), RunOptions(trials=trials)
     for name, function in (("agent", agent), ("baseline", baseline or agent)):
@@ -59,7 +60,7 @@ def evaluate(
             raise InputError(f"`{name}` must be a function that takes the user's message, not {function!r}.")
     given = {"gate": gate or Gate(), "judge": judge, "concurrency": concurrency, "timeout_seconds": timeout_seconds}
     try:
-        settings = ProjectSettings.model_validate(given)
+        settings = ProjectSettings.model_validate({**given, "simulated_user": simulated_user})
     except ValidationError as error:
         raise InputError("; ".join(field_problems(error))) from error
     project = Project(Path.cwd(), settings, opened=store if isinstance(store, Store) else open_store(store))
@@ -77,7 +78,7 @@ def evaluate(
         references[DEFAULT_AGENT] = Reference(version, cannot_run="no `baseline` function was given")
     with ExitStack() as stack:
         bench = stack.enter_context(closing(Bench(project, tools=tools, evaluators=evaluators)))
-        bench.grader.check_cases(dataset.cases)
+        bench.check(dataset.cases)
         if run := baseline_run:
             results = as_baseline(load_results(project.store, run.run_id))
             stored = TrialSet(run.dataset_version, run.grader_version, run.world_version, results)

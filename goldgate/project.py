@@ -81,6 +81,15 @@ class Project:
         return self.settings.name or self.root.name
 
     @property
+    def local_dir(self) -> Path:
+        """For what belongs to this checkout wherever the store is, such as its Prefect server."""
+        return self.root / DEFAULT_LOCATION / "work"
+
+    @property
+    def serve(self) -> ServeSettings:
+        return self.settings.serve or ServeSettings()
+
+    @property
     def agents(self) -> dict[str, AgentSettings]:
         return {DEFAULT_AGENT: self.settings.agent} if self.settings.agent else self.settings.agents
 

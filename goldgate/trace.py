@@ -83,7 +83,7 @@ class Trace(Struct, omit_defaults=True):
     """Keys: `first_action`, `model`, `tool:NAME`, `retry_wait`, `approval_wait`."""
     cost_usd: float | None = None
     """All that the agent spent. None is unknown, not free."""
-    harness_cost_usd: float = 0.0
+    harness_cost_usd: float | None = 0.0
     """What the simulated user spent, which is not the agent's."""
     trace_id: str | None = None
     session_id: str | None = None

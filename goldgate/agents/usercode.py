@@ -8,14 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from goldgate.errors import InputError, describe
+from goldgate.hashing import file_hash
+
+_loaded: dict[str, tuple[Path, str | None]] = {}
+"""The project modules that `load` has imported, each with its folder and its file's hash."""
 
 
 def load(reference: str, root: Path) -> Any:
     """The module or object that `module` or `module:name` names; `folder/file.py` serves as a module too."""
     module_name, _, attribute = reference.partition(":")
     module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
-    if str(root) not in sys.path:
+    _forget_outdated(root)
+    if sys.path[:1] != [str(root)]:
         sys.path.insert(0, str(root))
+    known = set(sys.modules)
     importlib.invalidate_caches()
     # Cached bytecode is matched by size and whole seconds, so a quick edit could run as the old code.
     writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -27,7 +33,23 @@ def load(reference: str, root: Path) -> Any:
         raise InputError(f"Cannot load {reference!r} from {root}: {describe(error)}") from error
     finally:
         sys.dont_write_bytecode = writing
+        for name in [name for name in set(sys.modules) - known if _is_under(sys.modules[name], root)]:
+            _loaded[name] = (root, _stamp(sys.modules[name]))
     return found
+
+
+def _stamp(module: Any) -> str | None:
+    place = getattr(module, "__dict__", {}).get("__file__")
+    return file_hash(Path(place)) if place else None
+
+
+def _forget_outdated(root: Path) -> None:
+    """A process that lives on, such as the dashboard, must not answer from another project's code or from old code."""
+    if any(then != (root, _stamp(sys.modules.get(name))) for name, then in _loaded.items()):
+        for name, (folder, _) in _loaded.items():
+            sys.modules.pop(name, None)
+            sys.path[:] = [entry for entry in sys.path if entry != str(folder)]
+        _loaded.clear()
 
 
 @contextmanager
@@ -39,6 +61,7 @@ def kept_apart(root: Path) -> Iterator[None]:
     finally:
         for name in [name for name in set(sys.modules) - known if _is_under(sys.modules[name], root)]:
             del sys.modules[name]
+            _loaded.pop(name, None)
         sys.path[:] = path
 
 

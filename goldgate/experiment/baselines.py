@@ -104,8 +104,9 @@ def load_reference(project: Project, promotion: Promotion, today: Snapshot) -> R
     snapshot = project.store.read(promotion.snapshot, Snapshot) if promotion.snapshot else None
     role, cannot_run = baseline_role(project, promotion.agent, snapshot)
     version = AgentVersion(promotion.version, promotion.snapshot, promotion.label, promotion.run_id)
-    # What answers at an `http` agent's address can change while every setting stays the same.
-    unchanged = snapshot is not None and "http" not in today.settings and today.same_agent(snapshot, project.root)
+    # What answers at an `http` agent's address can change unseen, unless its `version` says what is there.
+    knowable = "http" not in today.settings or "version" in today.settings["http"]
+    unchanged = snapshot is not None and knowable and today.same_agent(snapshot, project.root)
     return Reference(version, role, cannot_run, unchanged, promotion=promotion)
 
 

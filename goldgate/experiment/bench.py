@@ -47,6 +47,15 @@ class Bench:
             "world_version": self.world_version,
         }
 
+    def check(self, cases: Sequence[Case]) -> None:
+        """Refuses, before anything is spent, cases that could not be played or graded. Versions hold only after it."""
+        self.grader.check_cases(cases)
+        if self.project.settings.simulated_user is None:
+            for case in cases:
+                if case.persona or case.max_turns:
+                    name = "A holdout case" if case.holdout else f"Case {case.case_id}"
+                    raise InputError(f"{name} needs a simulated user. Set `simulated_user: {{model: ...}}`.")
+
     def regrade(
         self, cases: Mapping[str, Case], results: Iterable[Result], *, keep_labels: bool = False
     ) -> list[Result]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from goldgate.agents.stage import StageSetup
+from goldgate.agents.setup import StageSetup
 from goldgate.agents.stimulus import Stimulus
 from goldgate.cases.case import Case
 from goldgate.experiment.snapshots import Snapshot

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from goldgate.credentials import Mask
 from goldgate.errors import InputError
 from goldgate.experiment.run import Run
 from goldgate.experiment.trial import Result, Side, Trial
@@ -28,7 +29,7 @@ class SegmentWriter:
     """Seals whole trials into immutable segments, and notes in each result where its trial went."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._mask = store, Mask()
         self._trials: list[msgspec.Raw] = []
         self._results: list[Result] = []
         self._bytes = 0
@@ -37,7 +38,7 @@ class SegmentWriter:
     def add(self, trial: Trial, result: Result) -> None:
         if len(self._score_sets) < _SHARED_SCORE_SETS:  # most trials score alike, and a run may hold a million
             result.scores = self._score_sets.setdefault(tuple(result.scores.items()), result.scores)
-        encoded = msgspec.json.encode(trial)
+        encoded = self._mask(msgspec.json.encode(trial))
         result.position = len(self._trials)
         self._trials.append(msgspec.Raw(encoded))
         self._results.append(result)

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from goldgate.agents.coroutines import drive
 from goldgate.agents.stage import Event, Scene, Stage
 from goldgate.errors import AgentLooped, InputError, RunStopped, Unavailable, describe
 from goldgate.experiment.wire import Alive, Finished, Happened, Order, Refused, Report
@@ -26,13 +27,6 @@ class _Running:
     scene: Scene
     deadline: float
     task: "asyncio.Task[Any] | None"
-
-
-def _drive(coroutine: Coroutine[Any, Any, None]) -> None:
-    """Runs a coroutine that never suspends. A sync agent is then free to start an event loop of its own."""
-    with suppress(StopIteration):
-        coroutine.send(None)
-        raise RuntimeError("a blocking stage tried to suspend")
 
 
 def _failed(trace: Trace, kind: ErrorKind, text: str) -> Trace:
@@ -81,7 +75,7 @@ class Host:
         for _ in range(self._threads):
             self._orders.put(None)
         if self._loop is None:
-            _drive(self._stage.close())
+            drive(self._stage.close())
             return
         import asyncio
 
@@ -104,7 +98,7 @@ class Host:
 
     def _serve(self) -> None:
         while order := self._orders.get():
-            _drive(self._play(order))
+            drive(self._play(order))
 
     async def _play(self, order: Order) -> None:
         ticket, stimulus = order.ticket, order.stimulus

@@ -32,7 +32,7 @@ def probe(project: Project, cases: Sequence[Case], *, agent_version: str | None 
     scratch = open_store("memory://")
     with ExitStack() as stack:
         bench = stack.enter_context(closing(Bench(project)))
-        bench.grader.check_cases(cases)
+        bench.check(cases)
         bench.segments = SegmentWriter(scratch)
         workers = stack.enter_context(closing(Pool(project, roles)))
         done = stack.enter_context(closing(Rounds(bench, workers, Journal.unkept()))).play(jobs)

@@ -45,7 +45,7 @@ def promote(
     by: str | None = None,
     observer: Observer | None = None,
 ) -> list[Promotion]:
-    """Promotes each agent of the run, or one, after filling its trials from its snapshot. Doing it twice is harmless."""
+    """Promotes each agent of the run, or one, after filling its trials from its snapshot. A repeat is harmless."""
     store, run = project.store, load_run(project.store, run_ref)
     if agent is not None and agent not in run.agents:
         raise InputError(f"Run {run.run_id} has no agent {agent!r}. It has: {', '.join(run.agents)}.")
@@ -102,7 +102,7 @@ def _baseline_trials(
     reference = Reference(version, role)
     with ExitStack() as stack:
         bench = stack.enter_context(closing(Bench(project)))
-        bench.grader.check_cases(cases)
+        bench.check(cases)
         adopt_trials(bench, reference, own, dataset, cases)
         requests = fill_requests(reference, cases, project.settings.gate.baseline_trials)
         key = fingerprint(["promote", run.run_id, name, bench.world_version])

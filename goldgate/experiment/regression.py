@@ -61,7 +61,7 @@ def run_regression(
         assigned, partial = _assign(project, dataset, options)
         references = {name: found for name, found in references.items() if name in assigned}
         _insist_on_baseline(store, options, set(assigned) - set(references))
-        bench.grader.check_cases([case for own in assigned.values() for case in own])
+        bench.check([case for own in assigned.values() for case in own])
         versions = {"dataset_version": dataset.version, **bench.versions}
         earlier = load_run(store, options.continue_run) if options.continue_run else None
         for name, found in references.items():

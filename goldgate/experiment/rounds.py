@@ -103,7 +103,7 @@ class Rounds:
     def _arrive(self, job: Job, trial: Trial, *, counts_for_outage: bool) -> None:
         trace = trial.trace
         if trace.cost_usd is not None or trace.harness_cost_usd:
-            self._spend((trace.cost_usd or 0) + trace.harness_cost_usd)
+            self._spend((trace.cost_usd or 0) + (trace.harness_cost_usd or 0))
         if self._cap and trace.cost_usd is None and not trace.error_kind:
             raise RunStopped(
                 f"A spend cap of ${self._cap:g} is set, but the cost of agent {job.role[1]!r} is unknown, so the cap"
@@ -125,8 +125,8 @@ class Rounds:
     def _settle(self, graded: list[tuple[Job, Trial]], *, last_chance: bool = False) -> None:
         for job, trial in graded:
             result = summarise(trial, job.confirming)
-            if judged_usd := (result.harness_cost_usd or 0) - trial.trace.harness_cost_usd:
-                self._spend(max(judged_usd, 0))
+            if judged_usd := sum([score.cost_usd or 0 for score in trial.scores]):
+                self._spend(judged_usd)
             key = (result.side, result.case_id, result.index)
             if result.error_kind == "unavailable":
                 # An attempt that hit a blocker is kept: running it again could hide what the agent did.

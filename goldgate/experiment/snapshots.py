@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from goldgate.agents.settings import AgentSettings
+from goldgate.credentials import own_credentials
 from goldgate.errors import InputError
 from goldgate.experiment.watch import is_installed
 from goldgate.hashing import digest, file_hash, fingerprint
@@ -36,7 +37,6 @@ _SECRET = _any_of(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*
                   "credentials", "*.token", "*.secret", *(f"{stem}.{kind}" for stem in
                   ("secret", "secrets", "credentials", "token", "*[-_]token", "*api[-_]key", "service[-_]account*")
                   for kind in ("txt", "json", "yaml", "yml", "toml", "ini")))  # fmt: skip
-_SECRET_VARIABLE = re.compile("(KEY|TOKEN|SECRET|PASSWORD)$")
 
 
 class CannotRestore(Exception):
@@ -87,9 +87,10 @@ class Content(msgspec.Struct):
 def capture(project: Project, agent: AgentSettings | None, tool_schemas: list[dict[str, Any]]) -> Snapshot:
     """Stores today's files, unless the store has them. With no `agent`, it is the whole project."""
     root, named = project.root, agent.defining_files if agent else None
-    paths, linked = _walk(project) if named is None else ([os.path.relpath(root / path, root) for path in named], [])
+    paths, linked = project_files(project) if named is None else (named, [])
     files = {path: sha for path in sorted(paths) if (sha := file_hash(root / path))}
-    settings = _portable(agent.model_dump(mode="json", exclude_defaults=True) if agent else {}, root, named or ())
+    settings = _portable(agent.model_dump(mode="json", exclude_defaults=True) if agent else {}, root)
+    settings.get("http", {}).pop("baseline_url", None)  # a fact of the day it is used, not of this version
     snapshot = Snapshot(
         settings,
         tool_schemas,
@@ -97,7 +98,7 @@ def capture(project: Project, agent: AgentSettings | None, tool_schemas: list[di
         f"snapshots/files/{fingerprint(files)}.json.gz",
         linked,
         {path: sha[:3] for path in linked if _SECRET.match(Path(path).name) and (sha := file_hash(root / path))},
-        sorted(_outputs(project) & set(files)) if named is None else [],
+        sorted(known_outputs(project) & set(files)) if named is None else [],
         packages=_packages(),
     )
     if not project.store.backend.exists(snapshot.bundle):
@@ -169,7 +170,7 @@ def restored(project: Project, snapshot: Snapshot) -> Iterator[Path]:
 def remember_outputs(project: Project, paths: Iterable[str]) -> None:
     """Notes project files that a run writes (an agent's log, redirected output), so they change no version."""
     inside = [os.path.relpath(path, project.root) for path in paths if Path(path).is_relative_to(project.root)]
-    if inside and project.store.work_dir and (new := set(inside) - _outputs(project)):
+    if inside and project.store.work_dir and (new := set(inside) - known_outputs(project)):
         project.store.work_dir.mkdir(parents=True, exist_ok=True)
         with _outputs_file(project).open("a", encoding="utf-8") as file:
             file.writelines(f"{path}\n" for path in new)
@@ -179,13 +180,13 @@ def _outputs_file(project: Project) -> Path:
     return Path(project.store.work_dir or os.devnull, f"outputs-{fingerprint(str(project.root))}.txt")
 
 
-def _outputs(project: Project) -> set[str]:
+def known_outputs(project: Project) -> set[str]:
     with suppress(OSError):
         return set(_outputs_file(project).read_text("utf-8").splitlines())
     return set()
 
 
-def _walk(project: Project) -> tuple[list[str], list[str]]:
+def project_files(project: Project) -> tuple[list[str], list[str]]:
     """The files that may define an agent written in code, and the places where today's stand in."""
     root, settings = project.root, project.settings
     ignored = _any_of(*(pattern.strip("/") for pattern in settings.snapshot_ignore))
@@ -225,7 +226,7 @@ def _walk(project: Project) -> tuple[list[str], list[str]]:
 def _bundle(root: Path, files: dict[str, str]) -> dict[str, Content]:
     from goldgate.production.redaction.secrets import find_credentials
 
-    in_use = [value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name) and len(value) >= 12]
+    in_use = own_credentials()
     bundle = {}
     for path, sha in files.items():
         if (root / path).stat().st_size <= MAX_STORED_FILE_BYTES:
@@ -236,15 +237,13 @@ def _bundle(root: Path, files: dict[str, str]) -> dict[str, Content]:
     return bundle
 
 
-def _portable(value: Any, root: Path, named: Iterable[str]) -> Any:
+def _portable(value: Any, root: Path) -> Any:
     """Settings with their absolute paths made relative, which would lead a baseline to today's files."""
     if isinstance(value, dict):
-        return {key: _portable(item, root, named) for key, item in value.items()}
+        return {key: _portable(item, root) for key, item in value.items()}
     if isinstance(value, list):
-        return [_portable(item, root, named) for item in value]
-    if isinstance(value, str):
-        return os.path.relpath(root / value, root) if value in named else value.replace(f"{root}/", "./")
-    return value
+        return [_portable(item, root) for item in value]
+    return value.replace(f"{root}/", "./") if isinstance(value, str) else value
 
 
 def _packages() -> dict[str, str]:

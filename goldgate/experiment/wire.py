@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from goldgate.agents.stage import StageSetup
+from goldgate.agents.setup import StageSetup
 from goldgate.agents.stimulus import Stimulus
 from goldgate.trace import Message, ModelCall, ToolCall, Trace
 

@@ -8,6 +8,7 @@ import threading
 import msgspec
 
 from goldgate.agents.stage import Stage
+from goldgate.credentials import Mask
 from goldgate.errors import InputError, RunStopped
 from goldgate.experiment.host import Host
 from goldgate.experiment.watch import FileWatch
@@ -25,9 +26,10 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     encoder, decoder, lock = msgspec.json.Encoder(), msgspec.json.Decoder(Order), threading.Lock()
+    mask = Mask()
 
     def send(report: Report) -> None:
-        line = encoder.encode(report) + b"\n"
+        line = mask(encoder.encode(report)) + b"\n"
         try:
             with lock:
                 reports.write(line)
@@ -48,6 +50,7 @@ def main() -> None:
         send(Refused(str(error), isinstance(error, RunStopped)))
         return
     watch.check_imports()
+    mask = Mask()  # the agent may have loaded its .env
     host = Host(stage, setup.timeout_seconds, send)
     for line in orders:
         if line.endswith(b"\n"):

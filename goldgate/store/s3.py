@@ -62,11 +62,15 @@ class S3Backend:
             return True
 
     def keys(self, prefix: str) -> list[str]:
+        return sorted(self.etags(prefix))
+
+    def etags(self, prefix: str) -> dict[str, str]:
+        """Each key under the prefix, with a tag that changes when its content does."""
         with self._explained("list", prefix):
             lister = self._client.get_paginator("list_objects_v2")
             pages = lister.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix)
-            found = [item["Key"] for page in pages for item in page.get("Contents", ())]
-        return sorted(key[len(self._prefix) :] for key in found if not key.endswith("/"))
+            found = {item["Key"]: item["ETag"] for page in pages for item in page.get("Contents", ())}
+        return {key[len(self._prefix) :]: tag for key, tag in found.items() if not key.endswith("/")}
 
     def delete(self, key: str) -> None:
         with self._explained("delete", key):

@@ -31,7 +31,9 @@ def command(project: "Project", as_json: bool, limit: int) -> None:
             {
                 **{name: getattr(run, name) for name in ("run_id", "kind", "verdict", "started_at", "dataset_version")},
                 **{name: getattr(run.metrics, name) for name in ("cases", "trials", "success_rate")},
-                **{"agents": labels, "partial": bool(run.partial), "baseline": run.run_id in baselines},
+                "agents": labels,
+                "partial": bool(run.partial),
+                "baseline": run.run_id in baselines,
             }
         )
         marks = [run.kind] * (run.kind != "live") + ["partial"] * bool(run.partial)

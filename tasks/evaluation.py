@@ -1,0 +1,59 @@
+"""The steps of a regression. They pass ids, never cases or trials."""
+
+from dataclasses import replace
+
+import msgspec
+from prefect import task
+
+from goldgate.experiment.casting import ExecutorFactory
+from goldgate.experiment.history import load_run, with_report
+from goldgate.experiment.pool import Pool
+from goldgate.experiment.regression import RunOptions, run_regression
+from goldgate.experiment.repeats import needs_confirming
+from goldgate.experiment.run import Run
+from goldgate.project import Project
+from goldgate.reports.markdown import markdown_summary
+from goldgate.tasks.artifacts import ProgressArtifact, publish_markdown, publish_table
+from goldgate.tasks.context import STEP, current_project, one_at_a_time
+from goldgate.tasks.events import emit
+from goldgate.tasks.notifications import dashboard_link, notify_verdict
+
+
+def executor_for(project: Project) -> ExecutorFactory:
+    if project.serve.dask is None:
+        return Pool
+    from goldgate.tasks.shards import DaskExecutor
+
+    return DaskExecutor
+
+
+@task(name="run-trials", **STEP)
+def run_trials(options: RunOptions) -> str:
+    """One task for all of them: a task a case would cost the server more than the agent."""
+    project = current_project()
+    with one_at_a_time(project, "evaluation"):
+        return run_regression(project, options, observer=ProgressArtifact(), executor=executor_for(project)).run_id
+
+
+@task(name="confirm-block", **STEP)
+def confirm_block(run_id: str, options: RunOptions) -> str:
+    """Chance alone blocks an unchanged agent on some nights, so such a block gets a second run, whose verdict stands."""
+    if not needs_confirming(load_run(current_project().store, run_id)):
+        return run_id
+    return run_trials.fn(replace(options, trigger=f"confirming {run_id}"))
+
+
+@task(name="publish-verdict", **STEP)
+def publish_verdict(run_id: str) -> Run:
+    project = current_project()
+    run = with_report(project.store, load_run(project.store, run_id))
+    link = dashboard_link(f"runs/{run_id}")
+    text = markdown_summary(project.store, run)
+    text += f"\n\n[Open the report]({link})" if link else f"\n\nThe report: `goldgate show {run_id}`"
+    if run.verdict == "review":
+        text += f"\n\nTo answer, run this project's **sign-off** deployment with the run id `{run_id}`."
+    publish_markdown(project, "verdict", text, f"{run.verdict}: run {run_id}")
+    publish_table(project, "gate", [msgspec.structs.asdict(row) for row in run.decision.rows], "The gate's rules.")
+    emit(project, f"goldgate.verdict.{run.verdict}", run_id=run_id)
+    notify_verdict(project, run)
+    return run
