@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from goldgate.experiment.trial import Result
-from goldgate.reports.figures import words
+from goldgate.reports.figures import UNKNOWN, words
 from goldgate.reports.shown import ShownRun, passes
 
 SECTIONS = {
@@ -31,6 +31,11 @@ class CaseLine:
     reason: str = ""
     """Not yet masked."""
     remark: str = ""
+
+    @property
+    def tallies(self) -> list[str]:
+        """Passes out of trials, for the baseline and the candidate."""
+        return [f"{passes(side)}/{len(side)}" if side else UNKNOWN for side in (self.baseline, self.candidate)]
 
 
 @dataclass

@@ -46,10 +46,6 @@ def moment(timestamp: str) -> str:
     return f"{timestamp[:16].replace('T', ' ')} UTC"
 
 
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
 def rerun_command(case_id: str) -> str:
     return f"goldgate run --only {shlex.quote(f'case_id={case_id}')}"
 
@@ -60,12 +56,16 @@ def headline(run: Run) -> str:
     return _HEADLINES[run.verdict]
 
 
+def agents(run: Run) -> str:
+    return ", ".join(agent.label for agent in run.agents.values())
+
+
 def ranked_reasons(run: Run) -> list[Reason]:
     """The ones that decided the verdict first."""
     return sorted(run.decision.reasons, key=lambda reason: ("block", "review", "ship").index(reason.verdict))
 
 
-def outcome_counts(run: Run) -> str:
+def _outcomes(run: Run) -> str:
     metrics = run.metrics
     parts = [f"{metrics.passed:,} passed", f"{metrics.failed:,} failed"]
     if metrics.agent_errors:
@@ -75,6 +75,35 @@ def outcome_counts(run: Run) -> str:
             f"{metrics.ungraded:,} ungraded ({metrics.trials - metrics.ungraded:,} of {metrics.trials:,} graded)"
         )
     return f"{counted(metrics.cases, 'case')}, {counted(metrics.trials, 'trial')}: {', '.join(parts)}"
+
+
+def totals(run: Run) -> list[str]:
+    metrics, baseline = run.metrics, run.baseline_metrics
+    parts = [f"Success {percent(metrics.success_rate)}"]
+    if baseline:
+        parts[0] += f" (baseline {percent(baseline.success_rate)})"
+    if (k := max(metrics.pass_hat_k, default=1)) > 1:
+        parts.append(f"pass^{k} {percent(metrics.pass_hat_k[k])}")
+    if "p95" in metrics.latency_seconds:
+        parts.append(f"P95 {duration(metrics.latency_seconds['p95'])}")
+    if metrics.cost_usd:
+        parts.append(f"cost {usd(metrics.cost_usd)}")
+    return [_outcomes(run), ", ".join(parts), *uncertainty(run)]
+
+
+def uncertainty(run: Run) -> list[str]:
+    """What the evidence leaves open, and what would settle it."""
+    lines = []
+    if (drop := run.decision.drop_not_ruled_out) is not None:
+        lines.append(
+            f"A drop of up to {drop * 100:.1f} points is not ruled out" if drop > 0 else "Any drop is ruled out"
+        )
+    if more := run.decision.to_settle:
+        cost = f" ({usd(more.cost_usd)})" if more.cost_usd else ""
+        lines.append(
+            f"About {counted(more.trials, 'more trial')}{cost} may settle it: set gate.max_trials to {more.max_trials}"
+        )
+    return lines
 
 
 class GateLine(NamedTuple):

@@ -8,13 +8,14 @@ from goldgate.cases.case import Case
 from goldgate.experiment.history import by_case, load_results
 from goldgate.experiment.run import Run
 from goldgate.experiment.trial import Result
+from goldgate.reports.printable import printable
 from goldgate.store import Store
 
 MASK = "[credential]"
+_LONGEST_CREDENTIAL = 4000
 
 
 def masked(text: str) -> str:
-    """Mask before cutting a text short: half a credential is no longer recognised."""
     from goldgate.production.redaction.secrets import find_credentials
 
     pieces, position = [], 0
@@ -32,6 +33,20 @@ def masked_value(value: Any) -> Any:
     if isinstance(value, dict):
         return {masked_value(key): masked_value(item) for key, item in value.items()}
     return [masked_value(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def excerpt(text: str, limit: int) -> str:
+    """The masked start of a text of any size."""
+    if len(text) > limit + _LONGEST_CREDENTIAL:
+        # The end of this window may hold half a credential, so it is searched but never shown.
+        return masked(text[: limit + _LONGEST_CREDENTIAL])[:-_LONGEST_CREDENTIAL][: limit - 1] + "…"
+    text = masked(text)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int = 600) -> str:
+    """Line breaks and control characters go, so that an agent's text cannot pose as a line of ours."""
+    return printable(" ".join(excerpt(text, limit).split()))
 
 
 def passes(results: Iterable[Result]) -> int:

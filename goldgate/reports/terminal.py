@@ -1,20 +1,14 @@
 """A run in a screenful: the verdict, why, the cases to look at, and what to do next."""
 
-import re
-
 from goldgate.experiment.run import Run
 from goldgate.reports import figures
 from goldgate.reports.causes import CaseLine, Section, case_lines, sections
-from goldgate.reports.shown import ShownRun, masked, passes
+from goldgate.reports.printable import printable
+from goldgate.reports.shown import ShownRun, masked, one_line
 from goldgate.store import Store
 
 _REASONS, _CASES, _CHANGES = 6, 8, 4
 _GOOD_NEWS = ("fixed", "waived")
-
-
-def _one_line(text: str, limit: int = 400) -> str:
-    """Line breaks go, so that an agent's text cannot pose as a line of the summary."""
-    return figures.shortened(re.sub(r"\s+", " ", masked(text)).strip(), limit)
 
 
 def _some(lines: list[str], limit: int, total: int = 0) -> list[str]:
@@ -22,28 +16,9 @@ def _some(lines: list[str], limit: int, total: int = 0) -> list[str]:
     return lines[:limit] + ([f"  … and {left:,} more"] if left > 0 else [])
 
 
-def _figures(run: Run) -> list[str]:
-    metrics, baseline = run.metrics, run.baseline_metrics
-    parts = [f"Success {figures.percent(metrics.success_rate)}"]
-    if baseline:
-        parts[0] += f" (baseline {figures.percent(baseline.success_rate)})"
-    if (k := max(metrics.pass_hat_k, default=1)) > 1:
-        parts.append(f"pass^{k} {figures.percent(metrics.pass_hat_k[k])}")
-    if "p95" in metrics.latency_seconds:
-        parts.append(f"P95 {figures.duration(metrics.latency_seconds['p95'])}")
-    if metrics.cost_usd:
-        parts.append(f"cost {figures.usd(metrics.cost_usd)}")
-    lines = [figures.outcome_counts(run), ", ".join(parts)]
-    if run.decision.drop_not_ruled_out:
-        lines.append(f"A drop of up to {run.decision.drop_not_ruled_out * 100:.1f} points is not ruled out")
-    return lines
-
-
 def _case(line: CaseLine) -> str:
-    tally = f"{passes(line.candidate)}/{len(line.candidate)}"
-    if line.baseline:
-        tally = f"{passes(line.baseline)}/{len(line.baseline)} → {tally}"
-    return f"  {_one_line(line.case_id, 80)}  {tally}  {_one_line(line.reason or line.cause, 110)}"
+    tally = " → ".join(line.tallies) if line.baseline else line.tallies[1]
+    return f"  {one_line(line.case_id, 80)}  {tally}  {one_line(line.reason or line.cause, 110)}"
 
 
 def _cases(found: list[Section]) -> list[str]:
@@ -72,27 +47,23 @@ def _next_step(run: Run, found: list[Section]) -> str:
         return "Remove what kept trials from being graded, then `goldgate run` again."
     if not run.baselines:
         return "Fix the failing cases, or accept this as the first baseline with `goldgate promote`."
-    if more := run.decision.to_settle:
-        cost = f" ({figures.usd(more.cost_usd)})" if more.cost_usd else ""
-        return (
-            f"About {figures.counted(more.trials, 'more trial')}{cost} may settle it: set `gate.max_trials` to "
-            f"{more.max_trials} and run again. Or sign it off in `goldgate ui`."
-        )
     return "Read the report, then sign it off in `goldgate ui`."
 
 
 def summary(store: Store, run: Run) -> str:
-    """Plain text. Whoever prints it escapes control characters."""
     found = sections(case_lines(ShownRun(store, run)))
-    reasons = [f"  - {_one_line(reason.text)}" for reason in figures.ranked_reasons(run)]
-    changed = [f"  {_one_line(line, 160)}" for line in run.changed]
+    reasons = [f"  - {one_line(reason.text)}" for reason in figures.ranked_reasons(run)]
+    changed = [f"  {one_line(line, 160)}" for line in run.changed]
     blocks = [
         [f"{run.verdict.upper()}: {figures.headline(run)}", *_some(reasons, _REASONS)],
-        _figures(run),
+        figures.totals(run),
         _cases(found),
         ["Changed since the baseline:", *_some(changed, _CHANGES)] if changed else [],
-        [f"Note: {_one_line(note)}" for note in run.decision.notes],
-        [f"Run:    {run.run_id}", *([f"Report: {run.report}"] if run.report else [])]
-        + [f"Next:   {_one_line(_next_step(run, found))}"],
+        [f"Note: {one_line(note)}" for note in run.decision.notes],
+        [
+            f"Run:    {run.run_id}",
+            *([f"Report: {run.report}"] if run.report else []),
+            f"Next:   {printable(masked(_next_step(run, found)))}",
+        ],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from goldgate.cli.common import answer, with_project
+
+if TYPE_CHECKING:
+    from goldgate.project import Project
+
+
+@click.command()
+@click.argument("run")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--scores", is_flag=True, help="A row for each check of each trial, not for each trial.")
+@with_project
+def command(project: "Project", as_json: bool, run: str, file: Path, scores: bool) -> None:
+    """Write a run's trials or scores to a .csv, .tsv, .xlsx or .jsonl file.
+
+    RUN is an id or `latest`. Holdout cases are left out.
+    """
+    from goldgate.errors import InputError
+    from goldgate.experiment.history import load_run
+    from goldgate.reports.figures import counted
+    from goldgate.reports.frames import score_rows, trial_rows
+    from goldgate.tables import write_rows
+
+    found = load_run(project.store, run)
+    rows = (score_rows if scores else trial_rows)(project.store, found)
+    noun = "score" if scores else "trial"
+    if not rows:
+        raise InputError(f"Run {found.run_id} has no {noun} of a dev case, and holdout cases are never exported.")
+    write_rows(file, rows)
+    document = {"run_id": found.run_id, "file": str(file), "rows": len(rows)}
+    answer(as_json, document, f"Wrote {counted(len(rows), noun)} of run {found.run_id} to {file}.")

@@ -1,0 +1,89 @@
+"""Two traces side by side, and the place where they part."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from goldgate.hashing import fingerprint
+from goldgate.trace import Message, ToolCall, Trace
+
+Event = Message | ToolCall
+Pair = tuple[Event | None, Event | None]
+_ALIGNED_EVENTS = 400
+"""Matching is quadratic, so longer traces stand row by row."""
+
+
+@dataclass(slots=True)
+class Step:
+    baseline: Event | None
+    candidate: Event | None
+    differs: bool = False
+    diverges: bool = False
+    """The first divergence."""
+
+
+def _kind(event: Event) -> Hashable:
+    return ("call", event.name) if isinstance(event, ToolCall) else event.role
+
+
+def _content(event: Event) -> Hashable:
+    return _kind(event), fingerprint(event.args) if isinstance(event, ToolCall) else event.text
+
+
+def _events(trace: Trace) -> list[Event]:
+    events = trace.timeline()
+    said = any(message.role == "assistant" and message.text == trace.output for message in trace.messages)
+    return events if said or not trace.output else [*events, Message("assistant", trace.output)]
+
+
+def _pairs(left: list[Event], right: list[Event], keys: tuple[Callable[[Event], Hashable], ...]) -> Iterator[Pair]:
+    """Matches by the first key, and what lies between the matches by the next."""
+    if not left or not right or max(len(left), len(right)) > _ALIGNED_EVENTS:
+        yield from zip_longest(left, right)
+    elif not keys:
+        yield from ((event, None) for event in left)
+        yield from ((None, event) for event in right)
+    else:
+        matcher = SequenceMatcher(None, [*map(keys[0], left)], [*map(keys[0], right)], autojunk=False)
+        for tag, left_from, left_to, right_from, right_to in matcher.get_opcodes():
+            parts = left[left_from:left_to], right[right_from:right_to]
+            yield from zip(*parts, strict=True) if tag == "equal" else _pairs(*parts, keys[1:])
+
+
+def align(baseline: Trace | None, candidate: Trace) -> list[Step]:
+    """A model seldom words a reply the same way twice, so a call that differs is the divergence before any text is."""
+    if baseline is None:
+        return [Step(None, event) for event in _events(candidate)]
+    steps = [
+        Step(left, right, left is None or right is None or _content(left) != _content(right))
+        for left, right in _pairs(_events(baseline), _events(candidate), (_content, _kind))
+    ]
+    different = [
+        step for step in steps if step.differs and getattr(step.candidate or step.baseline, "role", "") != "system"
+    ]
+    calls = [step for step in different if isinstance(step.baseline, ToolCall) or isinstance(step.candidate, ToolCall)]
+    for step in (calls or different)[:1]:
+        step.diverges = True
+    return steps
+
+
+class StateRow(NamedTuple):
+    path: str
+    values: dict[str, Any]
+    """By name of the state. A state that lacks the path is left out."""
+
+
+def state_rows(states: dict[str, Any], partial: str, path: str = "") -> Iterator[StateRow]:
+    """Each path at which the states differ, and each that the state named `partial` speaks of."""
+    if all(isinstance(value, dict) for value in states.values()) and any(states.values()):
+        whole = [name for name in states if name != partial]
+        for key in dict.fromkeys(key for value in states.values() for key in value):
+            below = {name: value[key] for name, value in states.items() if key in value}
+            held = [fingerprint(below[name]) if name in below else None for name in whole]
+            if partial in below or len(set(held)) > 1:
+                place = f"{path}.{key}" if path else str(key)
+                yield from state_rows(below, partial, place) if all(held) else [StateRow(place, below)]
+    elif path:
+        yield StateRow(path, states)

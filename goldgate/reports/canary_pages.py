@@ -1,0 +1,5 @@
+"""The dashboard's view of the rollout."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,59 @@
+"""A run as JUnit XML, which CI systems display."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from goldgate.experiment.run import Run
+from goldgate.reports import figures
+from goldgate.reports.causes import SECTIONS, CaseLine, case_lines
+from goldgate.reports.shown import ShownRun, one_line
+from goldgate.store import Store
+
+_HELD_AGAINST = ("new", "inherited", "broken")
+
+
+def _verdict(suite: Element, run: Run) -> None:
+    test = SubElement(suite, "testcase", classname="goldgate.gate", name="verdict")
+    reasons = [one_line(reason.text) for reason in figures.ranked_reasons(run)]
+    if run.verdict != "ship":
+        message = f"{run.verdict}: {next(iter(reasons), figures.headline(run))}"
+        SubElement(test, "failure", type=run.verdict, message=message).text = "\n".join(reasons)
+    totals = figures.totals(run)
+    if holdout := run.metrics.by.get("split", {}).get("holdout"):
+        totals.append(f"Holdout: {holdout.passed:,} of {holdout.trials:,} trials passed")
+    SubElement(test, "system-out").text = "\n".join([*totals, *map(one_line, run.decision.notes)])
+
+
+def _case(suite: Element, run: Run, line: CaseLine, task_type: str) -> None:
+    seconds = sum(result.latency_seconds or 0 for result in line.candidate)
+    classname = f"goldgate.cases.{one_line(task_type)}"
+    test = SubElement(suite, "testcase", classname=classname, name=one_line(line.case_id), time=f"{seconds:.3f}")
+    if all(result.passed and not result.blockers for result in line.candidate):
+        return
+    message = f"{SECTIONS[line.section]}, {line.tallies[1]} passed: {one_line(line.reason)}"
+    if line.section == "ungraded":
+        kind = "error"
+    elif run.verdict == "ship" or (run.baselines and line.section not in _HELD_AGAINST):
+        # Many CI systems fail the build on any failure, which would overrule the gate.
+        kind, message = "skipped", f"{message} (the gate does not hold this against the change)"
+    else:
+        kind = "failure"
+    SubElement(test, kind, message=message).text = one_line(figures.rerun_command(line.case_id))
+
+
+def junit_xml(store: Store, run: Run) -> str:
+    """A test for the verdict and one for each dev case. It holds a failure exactly when the run does not ship."""
+    shown = ShownRun(store, run)
+    root = Element("testsuites", name="goldgate")
+    suite = SubElement(root, "testsuite", name="goldgate", timestamp=run.started_at[:19])
+    properties = SubElement(suite, "properties")
+    for name in ("run_id", "dataset_version", "verdict"):
+        SubElement(properties, "property", name=name, value=getattr(run, name))
+    _verdict(suite, run)
+    for line in case_lines(shown).values():
+        _case(suite, run, line, shown.cases[line.case_id].task_type)
+    paths = {"tests": "", "failures": "/failure", "errors": "/error", "skipped": "/skipped"}
+    counts = {name: str(len(suite.findall(f"testcase{path}"))) for name, path in paths.items()}
+    for element in (root, suite):
+        element.attrib.update(counts, time=f"{run.seconds:.3f}")
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

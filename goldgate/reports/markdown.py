@@ -1,0 +1,67 @@
+"""A run as Markdown, for a pull request or a Prefect artifact."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from goldgate.experiment.run import Run
+from goldgate.reports import figures
+from goldgate.reports.causes import Section, case_lines, sections
+from goldgate.reports.shown import ShownRun, one_line
+from goldgate.store import Store
+
+_MARKS = {"ship": "✅", "review": "⚠️", "block": "❌"}
+_ITEMS, _GATE_ROWS, _CASES = 10, 40, 10
+"""Together they keep the text under the 65,536 characters of a GitHub comment."""
+_SYNTAX = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=]|(?<=\d)[.)](?= )")
+_AUTOLINK = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def literal(text: str, limit: int = 300) -> str:
+    """Text that stays text in Markdown, also in a table: no markup, link, image or mention."""
+    text = one_line(text, limit).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # GitHub finds links and mentions after it has undone escapes. A word joiner, which has no width, parts them.
+    return _AUTOLINK.sub("\u2060", _SYNTAX.sub(r"\\\g<0>", text))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], limit: int = 160) -> str:
+    lines = [header, ["---"] * len(header), *([literal(cell, limit) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _more(total: int, shown: int) -> str:
+    return f"\n\n… and {total - shown:,} more in the report." if total > shown else ""
+
+
+def _bullets(texts: list[str]) -> str:
+    return "\n".join(f"- {literal(text, 500)}" for text in texts[:_ITEMS]) + _more(len(texts), _ITEMS)
+
+
+def _gate(run: Run) -> str:
+    rows = run.decision.rows
+    if len(rows) > _GATE_ROWS:
+        rows = sorted(rows, key=lambda row: (row.status != "block", row.status != "review"))
+    lines = [figures.gate_line(row) for row in rows[:_GATE_ROWS]]
+    cells = [(f"{_MARKS.get(line.status, '')} {line.status}", *line[1:]) for line in lines]
+    header = ("Status", "Metric", "Baseline", "Candidate", "Change", "Interval", "Limit")
+    return table(header, cells) + _more(len(rows), _GATE_ROWS)
+
+
+def _section(section: Section) -> str:
+    lines = section.lines
+    rows = [(line.case_id, *line.tallies, line.reason or line.cause) for line in lines[:_CASES]]
+    cases = table(("Case", "Baseline", "Candidate", "Why"), rows)
+    return f"### {section.title} ({len(lines):,})\n\n{cases}{_more(len(lines), _CASES)}"
+
+
+def markdown_summary(store: Store, run: Run) -> str:
+    blocks = [
+        f"## {_MARKS[run.verdict]} {run.verdict.upper()}: {figures.headline(run)}",
+        _bullets([reason.text for reason in figures.ranked_reasons(run)]),
+        " ".join(f"{literal(line)}." for line in figures.totals(run)),
+        *map(_section, sections(case_lines(ShownRun(store, run)))),
+        f"### Gate\n\n{_gate(run)}" if run.decision.rows else "",
+        f"### What changed\n\n{_bullets(run.changed)}" if run.changed else "",
+        f"### Notes\n\n{_bullets(run.decision.notes)}" if run.decision.notes else "",
+        f"goldgate run `{run.run_id}`, dataset `{run.dataset_version}`",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
