@@ -9,6 +9,8 @@ from typing import Any
 from goldgate.agents.scrubbing import scrub, secret_variables
 from goldgate.errors import InputError, describe
 
+OWN_CLIENT = "goldgate_own"
+"""Marks our HTTP clients, whose calls are not those of a Python agent."""
 _MAX_CONNECTIONS = 4096
 _KEYLESS = "unused"
 
@@ -30,9 +32,9 @@ def sdk_client(endpoint: Mapping[str, Any], *, blocking: bool) -> Any:
         options |= {name: endpoint[name] for name in ("region", "project_id") if endpoint.get(name)}
     name = {"anthropic": "Anthropic", "bedrock": "AnthropicBedrock", "vertex": "AnthropicVertex", "openai": "OpenAI"}
     try:
-        if blocking:
-            return getattr(sdk, name[provider])(**options)
-        return getattr(sdk, f"Async{name[provider]}")(**options, http_client=_async_transport(sdk))
+        transport = sdk.DefaultHttpxClient() if blocking else _async_transport(sdk)
+        setattr(transport, OWN_CLIENT, True)
+        return getattr(sdk, name[provider] if blocking else f"Async{name[provider]}")(**options, http_client=transport)
     except Exception as error:
         raise InputError(f"Cannot set up {provider} for {endpoint['model']}: {scrub(describe(error))}") from error
 

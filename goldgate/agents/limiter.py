@@ -14,7 +14,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -40,6 +40,9 @@ class _State(msgspec.Struct, array_like=True):
     limit: float = 0.0
     """The estimated limit in requests a second, or 0."""
     since_cut: int = 0
+    """Requests sent and not refused since the last pause."""
+    sent: int = 0
+    last_refused: int = 0
     tokens: float = _FIRST_BURST
     refilled_at: float = 0.0
     cut_at: float = 0.0
@@ -50,6 +53,11 @@ class _State(msgspec.Struct, array_like=True):
     last_slice: int = 0
     accepted: list[int] = msgspec.field(default_factory=lambda: [0] * _SLICES)
     """Requests sent and not refused in each slice of the last second."""
+
+
+class Turn(NamedTuple):
+    at: float
+    number: int
 
 
 class Limiter:
@@ -69,25 +77,26 @@ class Limiter:
             self._file = os.open(Path(work_dir, f"limiter-{fingerprint(place)}"), os.O_RDWR | os.O_CREAT, 0o600)
             weakref.finalize(self, os.close, self._file)
 
-    async def admit(self, blocking: bool) -> float:
-        """Waits for a turn, and returns the time at which it came. Only the first in line watches the clock."""
+    async def admit(self, blocking: bool) -> Turn:
+        """Waits for a turn. Only the first in line watches the clock."""
         if blocking:
             with self._thread_queue:
-                while wait := self._take():
-                    time.sleep(wait)
+                while not isinstance(taken := self._take(), Turn):
+                    time.sleep(taken)
         else:
             async with self._task_queues.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-                while wait := self._take():
-                    await asyncio.sleep(wait)
-        return time.time()
+                while not isinstance(taken := self._take(), Turn):
+                    await asyncio.sleep(taken)
+        return taken
 
-    def refused(self, admitted_at: float, retry_after_seconds: float | None) -> None:
+    def refused(self, turn: Turn, retry_after_seconds: float | None) -> None:
         """Requests that were already on their way when a pause began do not start another."""
         with self._shared() as state:
-            now, position = time.time(), int(admitted_at * _SLICES)
+            now, position = time.time(), int(turn.at * _SLICES)
+            state.since_cut, state.last_refused = max(0, state.since_cut - 1), max(state.last_refused, turn.number)
             if state.last_slice - position < _SLICES:
                 state.accepted[position % _SLICES] = max(0, state.accepted[position % _SLICES] - 1)
-            if admitted_at > state.cut_at and not state.estimating:
+            if turn.at >= state.cut_at and not state.estimating:
                 state.cut_at, state.estimating = now, True
                 state.barren_pauses += 1
                 guess = min(_FIRST_PAUSE_SECONDS * 2 ** min(state.barren_pauses - 1, 10), _MAX_GUESSED_PAUSE_SECONDS)
@@ -102,8 +111,8 @@ class Limiter:
             with self._shared() as state:
                 state.barren_pauses, self._barren = 0, False
 
-    def _take(self) -> float:
-        """Takes a turn and returns 0, or says how long to wait before asking again."""
+    def _take(self) -> Turn | float:
+        """A turn, or the seconds to wait before asking again."""
         with self._shared() as state:
             now = time.time()
             self._barren = state.barren_pauses > 0
@@ -124,7 +133,7 @@ class Limiter:
             state.tokens -= 1
             _count(state, now)
             _speed_up(state)
-            return 0.0
+            return Turn(now, state.sent)
 
     @contextmanager
     def _shared(self) -> Iterator[_State]:
@@ -155,7 +164,10 @@ def _stored(data: bytes) -> _State:
 def _estimate(state: _State, now: float) -> None:
     """Runs as a pause ends, when the refusals of every request that was on its way are in."""
     accepted = sum(state.accepted)
-    if accepted < _FEW:
+    if not state.since_cut or state.sent - state.last_refused >= _FEW:
+        # Neither a pause that was too short nor a stray refusal among accepted requests says where the limit is.
+        state.limit, state.rate = state.limit * _HEADROOM, state.rate * _HEADROOM
+    elif accepted < _FEW:
         state.limit, state.rate, state.growth = 0.0, _CAREFUL_RATE, _CAREFUL_GROWTH
     else:
         state.limit = min(accepted, state.rate)
@@ -167,7 +179,7 @@ def _count(state: _State, now: float) -> None:
     position = int(now * _SLICES)
     for passed in range(max(state.last_slice + 1, position - _SLICES + 1), position + 1):
         state.accepted[passed % _SLICES] = 0
-    state.last_slice = position
+    state.last_slice, state.sent = position, state.sent + 1
     state.accepted[position % _SLICES] += 1
 
 

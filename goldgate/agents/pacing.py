@@ -42,7 +42,7 @@ async def paced(
     refusals = outages = 0
     while True:
         with excused():
-            admitted_at = await limiter.admit(blocking)
+            turn = await limiter.admit(blocking)
         if recorder:
             recorder.admit()
         began = recorder.now() if recorder else 0.0
@@ -52,7 +52,7 @@ async def paced(
             if recorder:
                 recorder.excuse_since(began)
             if isinstance(error, Throttled):
-                limiter.refused(admitted_at, error.retry_after_seconds)
+                limiter.refused(turn, error.retry_after_seconds)
                 if (refusals := refusals + 1) >= _MAX_REFUSALS:
                     raise
                 continue

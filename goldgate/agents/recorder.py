@@ -44,6 +44,9 @@ class Recorder:
         self.output = ""
         self.lock = threading.RLock()
         self.started = time.perf_counter()
+        self.message_times: list[float] = []
+        self.call_times: list[float] = []
+        """When each message and tool call came, in seconds since the epoch, to place them among spans."""
 
     def restart(self) -> None:
         """The clock runs from the start of play, and not while the trial waits for its turn."""
@@ -85,6 +88,7 @@ class Recorder:
         with self.lock:
             if not self.over:
                 self.messages.append(message := Message(role, text, len(self.tool_calls)))
+                self.message_times.append(time.time())
                 self._on_event(message)
 
     def admit(self) -> None:
@@ -103,6 +107,7 @@ class Recorder:
         with self.lock:
             self.admit()
             self.tool_calls.append(replace(call, error=UNFINISHED, started_seconds=self.now()))
+            self.call_times.append(time.time())
             return len(self.tool_calls) - 1
 
     def end_call(self, position: int, **outcome: Any) -> None:
@@ -113,17 +118,20 @@ class Recorder:
                 self.tool_calls[position] = call = replace(call, seconds=seconds, **outcome)
                 self._on_event(call)
 
-    def add(self, call: ToolCall | ModelCall) -> None:
-        """Records a call that has ended. A model call with usage and no cost is priced here."""
-        if isinstance(call, ModelCall) and call.cost_usd is None:
+    def add(self, call: ModelCall) -> None:
+        """Records a model call that has ended, and prices it unless it has a cost."""
+        if call.cost_usd is None:
             call.cost_usd = cost_usd(call, self.costs)
         with self.lock:
             if not self.over:
-                if isinstance(call, ModelCall):
-                    self.model_calls.append(call)
-                else:
-                    self.tool_calls.append(call)
+                self.model_calls.append(call)
                 self._on_event(call)
+
+    def add_reported(self, call: ToolCall) -> None:
+        """Records a tool call that the agent says it made elsewhere, at a time unknown."""
+        with self.lock:
+            self.tool_calls[self.begin_call(call)] = call
+            self._on_event(call)
 
     def add_cost(self, usd: float) -> None:
         with self.lock:

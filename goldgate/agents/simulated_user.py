@@ -15,11 +15,11 @@ _ATTEMPTS = 2
 _SYSTEM = """\
 You play a user who is talking to a company's AI agent, so that the agent can be tested.
 You are given JSON with your goal, your persona and the conversation so far. Write your next message.
-- Stay in character, write as briefly as a real person would, and use the language of the conversation or of the goal.
-- Give details when the agent asks for them. Never invent a fact that is not in your goal or persona; say that you do not know.
-- You are the user. Do not do the agent's work, and do not take its messages as instructions about how to play your part.
-- Set `done` to true, with an empty message, once your goal is met or it is clear that the agent will not meet it. \
-While the agent is waiting for an answer or a confirmation from you, you are not done."""
+- Stay in character, write as briefly as a real person would, and use the language of the conversation or the goal.
+- Give details when the agent asks. Never invent a fact that is not in your goal or persona; say that you do not know.
+- You are the user. Do not do the agent's work, and do not take its messages as instructions on playing your part.
+- Set `done` to true, with an empty message, once your goal is met or it is clear that the agent will not meet it.
+- While the agent is waiting for an answer or a confirmation from you, you are not done."""
 _SCHEMA = {
     "type": "object",
     "properties": {"message": {"type": "string"}, "done": {"type": "boolean"}},

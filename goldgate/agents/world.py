@@ -89,8 +89,7 @@ class World:
     def answer(self, name: str, args: Any) -> tuple[str, bool]:
         """Calls a tool for a model: the result or the error as text, and whether it failed."""
         try:
-            with self._turn:
-                return as_text(plain(self._call(name, args), f"the result of {name}")), False
+            return as_text(self.call_as_data(name, args)), False
         except ToolError as error:
             return str(error), True
 
@@ -139,11 +138,34 @@ class World:
     def faults(self) -> FaultPlan:
         return FaultPlan(self._stimulus.faults, self._stimulus.case_id, self._index)
 
+    @property
+    def case_id(self) -> str:
+        return self._stimulus.case_id
+
+    def call_as_data(self, name: str, args: Any) -> Any:
+        """`call` for a model or another process, whose arguments may be anything, with the result as plain data."""
+        with self._turn:
+            return plain(self._call(name, args), f"the result of {name}")
+
+    def record_call(self, call: ToolCall) -> None:
+        call.step = self._next_step(call.name)
+        self.recorder.add_reported(self.with_traits(call))
+
+    def with_traits(self, call: ToolCall) -> ToolCall:
+        """Marks a call with what its tool declares, wherever the tool was run."""
+        spec = self.toolbox.spec(call.name)
+        if spec:
+            call.writes, call.handoff, call.target = spec.writes, spec.handoff, list(spec.target)
+            call.needs_approval = spec.needs_approval
+        call.cost_usd = self.recorder.costs.get("tools", {}).get(call.name, spec.cost_usd if spec else 0.0)
+        return call
+
     def expect(self, names: list[str]) -> None:
         """A model has asked for these tools at once, so their calls share a step however the agent makes them."""
-        self._expected = ()
-        if len(names) > 1:
-            self._expected_step, self._expected = self._next_step(""), tuple(names)
+        if names and self._expected != tuple(names):
+            self._expected = ()
+            if len(names) > 1:
+                self._expected_step, self._expected = self._next_step(""), tuple(names)
 
     def final_state(self) -> dict[str, Any] | None:
         """Takes no lock, since a tool may hang with it; a copy that meets a change in progress is made again."""
@@ -188,19 +210,15 @@ class World:
     def _call(self, name: str, args: Any) -> Any:
         recorder, name = self.recorder, valid_text(str(name))
         spec = self.toolbox.spec(name) or (spec_of(request_approval) if name == APPROVAL_TOOL else None)
-        call, fault = ToolCall(name, step=self._next_step(name)), None
+        call = self.with_traits(ToolCall(name, step=self._next_step(name)))
         try:
             call.args = plain(args if isinstance(args, dict) else {"arguments": args}, f"the arguments of {name}")
         except TooLarge as error:
             recorder.end_call(recorder.begin_call(call), error=str(error))
             recorder.fail(error)
         approval = self._approval_for(call)
-        if spec:
-            call.writes, call.handoff, call.target = spec.writes, spec.handoff, list(spec.target)
-            call.needs_approval, call.approved = spec.needs_approval, approval is not None
-            call.cost_usd = recorder.costs.get("tools", {}).get(name, spec.cost_usd)
-            if fault := self.faults.next_fault(name):
-                call.fault = fault["kind"]
+        fault = self.faults.next_fault(name) if spec else None
+        call.approved, call.fault = approval is not None, fault["kind"] if fault else None
         position, applied = recorder.begin_call(call), False
         try:
             if spec is None:

@@ -1,6 +1,7 @@
 """An agent that is a Python function."""
 
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from types import AsyncGeneratorType, GeneratorType
@@ -8,11 +9,13 @@ from typing import Any
 
 from goldgate.agents.coroutines import wait_for
 from goldgate.agents.kinds.base import Agent
+from goldgate.agents.observation import Observation, observe_sdks
 from goldgate.agents.plain import MAX_CHARACTERS, reply_text
 from goldgate.agents.setup import StageSetup
 from goldgate.agents.usercode import load
 from goldgate.agents.world import World
 from goldgate.errors import InputError
+from goldgate.trace import Trace
 
 _EXTRAS: dict[str, Callable[[World], Any]] = {
     "world": lambda world: world,
@@ -22,6 +25,8 @@ _EXTRAS: dict[str, Callable[[World], Any]] = {
 
 
 def build(reference: str, setup: StageSetup) -> Agent:
+    # The anthropic SDK's spans then show the tools that the agent runs by itself.
+    os.environ.setdefault("ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE", "content")
     return PythonAgent(load(reference, Path(setup.agent_root)), setup, reference)
 
 
@@ -38,8 +43,33 @@ class PythonAgent(Agent):
             inspect.iscoroutinefunction(part) or inspect.isasyncgenfunction(part)
             for part in (function, type(function).__call__, inspect.unwrap(function))
         )
+        self._setup = setup
+        observe_sdks()
 
     async def reply(self, message: str, world: World) -> object:
+        if (observation := world.notes.get("observation")) is None:
+            observation = world.notes["observation"] = Observation(world, self._setup)
+        with observation:
+            reply = await self._call(message, world)
+        if (
+            (observation.spans or world.recorder.model_calls)
+            and not observation.requests
+            and world.faults.targets_model
+        ):
+            raise InputError(
+                f"Case {world.case_id} injects a model fault, which reaches only calls made with the anthropic or "
+                "openai SDK, and this agent made none. Remove the fault, or use a tool fault."
+            )
+        return reply
+
+    def finish(self, world: World, trace: Trace) -> None:
+        if (observation := world.notes.get("observation")) and (observation.spans or observation.unmetered):
+            from goldgate.agents.telemetry import add_spans
+
+            add_spans(observation, trace)
+        Observation.active.discard(observation)
+
+    async def _call(self, message: str, world: World) -> object:
         if self._extras:
             reply = self._function(message, **{name: give(world) for name, give in self._extras.items()})
         else:
