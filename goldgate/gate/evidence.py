@@ -26,6 +26,10 @@ class Evidence:
     unshared: Sequence[str] = ()
     """Ids of dev cases that only one of two compared runs has."""
 
+    @property
+    def single_look(self) -> bool:
+        return self.recorded or self.fixed_trials is not None
+
 
 class Request(NamedTuple):
     """One more trial of a case."""
