@@ -54,7 +54,7 @@ def current_calibrations(store: Store, judge_version: str) -> list[Calibration]:
 
 
 def standing(version: str, measured: Sequence[Calibration], settings: JudgeSettings | None) -> tuple[bool | None, str]:
-    """Whether the judge has earned trust (None: not measured), and a sentence that says so. The worst source decides."""
+    """Whether the judge has earned trust (None: not measured), and a sentence on it. The worst source decides."""
     limits = settings or JudgeSettings.model_construct(model="")
     for calibration in measured:
         if shortfall := _shortfall(calibration, limits):
