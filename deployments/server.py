@@ -60,7 +60,9 @@ class Server:
 
 
 @contextmanager
-def prefect_server(project: Project, host: str = "127.0.0.1", port: int | None = None) -> Iterator[Server]:
+def prefect_server(
+    project: Project, host: str = "127.0.0.1", port: int | None = None, *, start: bool = True
+) -> Iterator[Server]:
     """Points this process and its children at a server and at the project. Our own server stops with its last user."""
     assert project.file
     os.environ.update(GOLDGATE_PROJECT=str(project.file), GOLDGATE_STORE=project.store.location)
@@ -74,7 +76,7 @@ def prefect_server(project: Project, host: str = "127.0.0.1", port: int | None =
         os.environ["PREFECT_API_AUTH_STRING"] = f"admin:{password}"
     with (home / "users.lock").open("a") as users:
         fcntl.flock(users, fcntl.LOCK_SH)
-        server = _join_or_start(home, host, port)
+        server = _join_or_start(home, host, port, start)
         os.environ.update(PREFECT_API_URL=server.api_url, PREFECT_HOME=str(home))
         try:
             yield server
@@ -100,12 +102,14 @@ def _is_free(lock: IO[str], mode: int = fcntl.LOCK_EX) -> bool:
     return True
 
 
-def _join_or_start(home: Path, host: str, wanted_port: int | None) -> Server:
+def _join_or_start(home: Path, host: str, wanted_port: int | None, start: bool) -> Server:
     address, log = home / "address.json", home / "server.log"
     with (home / "start.lock").open("a") as starting, (home / "server.lock").open("a") as running:
         fcntl.flock(starting, fcntl.LOCK_EX)
         if not _is_free(running):
             return Server(json.loads(address.read_text("utf-8"))["api_url"], own=True, log=log)
+        if not start:
+            raise InputError("No Prefect server is running. Start `goldgate serve`, or set PREFECT_API_URL.")
         port = free_port(host, wanted_port, DEFAULT_PORT)
         origin = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
         address.write_text(json.dumps({"api_url": f"{origin}/api"}), "utf-8")

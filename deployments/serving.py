@@ -15,7 +15,6 @@ from goldgate.errors import InputError
 from goldgate.flows.names import load_flow
 from goldgate.project import Project
 
-DASHBOARD_PORT = 4300
 _POLL_SECONDS = 0.25
 _FLOWS_AT_ONCE = 16
 _TRIGGER_SECONDS = 1.0
@@ -71,6 +70,7 @@ def _start_dashboard(project: Project, host: str, port: int | None) -> str:
     import uvicorn
 
     from goldgate.reports.dashboard import create_app
+    from goldgate.reports.report import DASHBOARD_PORT
 
     port = free_port(host, port, DASHBOARD_PORT)
     server = uvicorn.Server(uvicorn.Config(create_app(project, host), host, port, log_level="warning", log_config=None))

@@ -36,5 +36,5 @@ class ServeSettings(Settings):
     watch_s3: tuple[WatchedPrefix, ...] = ()
     s3_poll_seconds: float = Field(default=15, gt=0)
     notify_blocks: tuple[str, ...] = ()
-    """Prefect notification blocks, as `slack-webhook/NAME`. Apprise URLs hold secrets, so they go in GOLDGATE_NOTIFY."""
+    """Prefect notification blocks, as `slack-webhook/NAME`. Apprise URLs, being secret, go in GOLDGATE_NOTIFY."""
     dask: Dask | None = None

@@ -48,7 +48,7 @@ def slug(project: Project) -> str:
 
 @contextmanager
 def one_at_a_time(project: Project, job: str) -> Iterator[None]:
-    """Queues this machine's runs of a job. Unlike a concurrency lease, the lock ends the moment its holder is killed."""
+    """Queues this machine's runs of a job. Unlike a concurrency lease, the lock ends as its holder dies."""
     folder = project.local_dir / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / job).open("a") as lock:

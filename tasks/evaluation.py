@@ -37,7 +37,7 @@ def run_trials(options: RunOptions) -> str:
 
 @task(name="confirm-block", **STEP)
 def confirm_block(run_id: str, options: RunOptions) -> str:
-    """Chance alone blocks an unchanged agent on some nights, so such a block gets a second run, whose verdict stands."""
+    """Chance alone blocks an unchanged agent on some nights, so such a block gets a second run, which decides."""
     if not needs_confirming(load_run(current_project().store, run_id)):
         return run_id
     return run_trials.fn(replace(options, trigger=f"confirming {run_id}"))

@@ -17,6 +17,9 @@ def resource_id(project: Project) -> str:
     return f"goldgate.project.{slug(project)}"
 
 
+def resource(project: Project) -> dict[str, str]:
+    return {"prefect.resource.id": resource_id(project), "prefect.resource.name": project.name}
+
+
 def emit(project: Project, event: str, **payload: Any) -> None:
-    resource = {"prefect.resource.id": resource_id(project), "prefect.resource.name": project.name}
-    emit_event(event, resource, payload=payload)
+    emit_event(event, resource(project), payload=payload)

@@ -1,7 +1,6 @@
 """What commands share: their options, and how they answer. A command ends early with `click.exceptions.Exit`."""
 
 import functools
-import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -10,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from goldgate.reports.printable import printable
+
 if TYPE_CHECKING:
     from goldgate.experiment.run import Run
     from goldgate.project import Project
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
@@ -24,6 +23,16 @@ def _all_of(*options: Callable[[Any], Any]) -> Callable[[Callable[..., None]], C
 
 
 _COUNT, _FILE = click.IntRange(min=1), click.Path(dir_okay=False, path_type=Path)
+
+place_options = _all_of(
+    click.option(
+        "--project", "project_path", metavar="PATH", envvar="GOLDGATE_PROJECT", help="goldgate.yaml or its folder."
+    ),
+    click.option(
+        "--store", "store_location", metavar="PLACE", envvar="GOLDGATE_STORE", help="A folder or s3://bucket/prefix."
+    ),
+    json_option,
+)
 
 run_options = _all_of(
     click.option("--trials", type=_COUNT, metavar="N", help="Run every case exactly N times. Else the gate chooses."),
@@ -47,20 +56,13 @@ ci_files = _all_of(
 )
 
 
-def printable(text: str) -> str:
-    """Text with its control characters spelled out, so that an agent's output cannot drive the terminal."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
 def with_project(function: Callable[..., None]) -> Callable[..., None]:
     """Adds `--project`, `--store` and `--json`, and passes the loaded `Project` first and `as_json` by name.
 
     While the command runs, whatever users' code prints goes to stderr: stdout is for `answer` alone.
     """
 
-    @click.option("--project", "project_path", metavar="PATH", help="goldgate.yaml or its folder.")
-    @click.option("--store", "store_location", metavar="PLACE", help="A folder or s3://bucket/prefix.")
-    @json_option
+    @place_options
     @functools.wraps(function)
     def run(project_path: str | None, store_location: str | None, **options: Any) -> None:
         from goldgate.project import load_project

@@ -10,8 +10,8 @@ from typing import NoReturn
 
 import click
 
-from goldgate.cli.common import printable
 from goldgate.errors import InputError, describe
+from goldgate.reports.printable import printable
 
 BAD_INPUT, CRASH, INTERRUPTED = 2, 4, 130
 

@@ -75,6 +75,15 @@ class Pool:
                 return
             self._receive(_WAIT_SECONDS if sent else 0.001)
 
+    def wait_until_loaded(self) -> None:
+        deadline = time.monotonic() + _LOADING_SECONDS
+        while not self._refusal and not all(worker.loaded for worker in self._workers.values()):
+            if time.monotonic() > deadline:
+                raise InputError(f"The agent did not load within {_LOADING_SECONDS} s.")
+            self._receive(_WAIT_SECONDS)
+        if self._refusal:
+            raise self._refusal
+
     def close(self) -> None:
         workers, self._workers = self._workers.values(), {}
         for worker in workers:

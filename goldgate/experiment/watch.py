@@ -73,18 +73,29 @@ class FileWatch:
         if self._promoted is None or wrote:
             self._seen.add((path, wrote))
             self._send(Touched(path.encode(errors="replace").decode(), wrote))
-        elif (path, True) not in self._seen and self._asked_by_baseline() and self._changed_since_promotion(path):
-            self._refuse(path)
+        elif (path, True) not in self._seen:
+            asker = self._asker()
+            if asker == self._snapshot and self._changed_since_promotion(path):
+                self._refuse(path)
+            elif asker == self._today and path.startswith(self._snapshot):
+                self._check_tool_read(path[len(self._snapshot) :])
 
-    def _asked_by_baseline(self) -> bool:
-        """True when the nearest project code on the stack is the snapshot's, not one of today's tools."""
+    def _check_tool_read(self, relative: str) -> None:
+        """The working folder is the snapshot, but the world must be today's on both sides."""
+        self._seen.add((self._snapshot + relative, False))
+        if file_hash(Path(self._snapshot, relative)) != file_hash(Path(self._today, relative)):
+            fix = "have the tool read it when its module loads, or through Path(__file__)"
+            self._send(Refused(f"a tool would read the promoted {relative} in place of today's; {fix}"))
+
+    def _asker(self) -> str | None:
+        """The folder of the nearest project code on the stack: the snapshot for the agent, today's for a tool."""
         frame: FrameType | None = sys._getframe()
         while frame:
             name = frame.f_code.co_filename
             if name.startswith((self._snapshot, self._today)) and not is_installed(name):
-                return name.startswith(self._snapshot)
+                return self._snapshot if name.startswith(self._snapshot) else self._today
             frame = frame.f_back
-        return False
+        return None
 
     def _changed_since_promotion(self, path: str) -> bool:
         root = next((root for root in (self._snapshot, self._today) if path.startswith(root)), None)

@@ -199,3 +199,13 @@ def test_the_whole_loop_works_on_s3(tmp_path, s3_location):
     elsewhere = make_project(tmp_path / "other-machine", rows=cases(14), files={"prompt.txt": "bad"}, store=s3_location)
     blocked = run(elsewhere)
     assert (blocked.verdict, blocked.baseline_metrics.cases, blocked.baseline_metrics.failed) == ("block", 14, 0)
+
+
+def test_a_tool_never_gives_the_baseline_yesterdays_world(tmp_path):
+    tools = "from goldgate import tool\n@tool\ndef word(state: dict) -> str:\n    return open('world.txt').read()"
+    agent = "def answer(message, world): return world.call('word')"
+    promoted(tmp_path, agent, files={"tools.py": tools, "world.txt": "good"}, tools="tools")
+    write_files(tmp_path, {"world.txt": "good, still", "cases.jsonl": as_jsonl(cases(14))})
+    finished = run(tmp_path)
+    assert finished.verdict == "review"
+    assert any("world.txt" in note for note in finished.decision.notes)

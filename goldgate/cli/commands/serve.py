@@ -13,7 +13,7 @@ _PORT = click.IntRange(0, 65535)
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs GOLDGATE_PASSWORD.")
 @click.option("--port", type=_PORT, help="For goldgate's own Prefect server.  [default: 4200, or any free one]")
-@click.option("--dashboard-port", type=_PORT, help="[default: 4300, or any free one]")
+@click.option("--dashboard-port", type=_PORT, help="[default: 8765, or any free one]")
 @with_project
 def command(project: "Project", as_json: bool, host: str, port: int | None, dashboard_port: int | None) -> None:
     """Serve every flow, with its schedule and triggers, and the dashboard.
@@ -26,8 +26,8 @@ def command(project: "Project", as_json: bool, host: str, port: int | None, dash
     from goldgate.deployments.serving import serve
 
     def ready(urls: dict[str, str]) -> None:
-        text = f"Serving {project.name}. Ctrl-C stops it.\n  Prefect UI  {urls['prefect_ui']}\n  Dashboard   {urls['dashboard']}"
-        answer(as_json, urls, text)
+        places = f"  Prefect UI  {urls['prefect_ui']}\n  Dashboard   {urls['dashboard']}"
+        answer(as_json, urls, f"Serving {project.name}. Ctrl-C stops it.\n{places}")
 
     serve(project, host, port, dashboard_port, ready)
     sys.stderr.flush()

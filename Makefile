@@ -1,0 +1,36 @@
+# Each target sets up what it needs: uv in .tools, and the locked packages in .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test test-long lint bench
+
+demo: $(UV)
+	$(UV) sync --frozen --inexact --no-dev --quiet
+	$(BIN)/goldgate demo
+
+test: .venv/complete
+	$(BIN)/pytest -n 2 --dist loadfile -m "not long"
+
+test-long: .venv/complete
+	$(BIN)/pytest -m long --timeout 3600
+
+# mypy and import-linter cannot follow the mapping of the top-level folders, so they read an installed copy.
+lint: .venv/complete
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build && $(UV) pip install --quiet --no-deps --no-compile-bytecode --reinstall --target build/staged .
+	cd build/staged && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p goldgate
+	cd build/staged && PYTHONPATH=. ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+bench: .venv/complete
+	$(BIN)/python benchmarks/peers.py
+
+.venv/complete: $(UV) pyproject.toml uv.lock
+	$(UV) sync --locked --all-extras --quiet
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
