@@ -61,6 +61,10 @@ class Grade(Struct, array_like=True):
     """What the project's checks said; None when they could not be run."""
     attempts: int
     at: str
+    done: bool = False
+    """Until it is, later rounds try again."""
+    blocker: str | None = None
+    """One that an evaluator or the judge found."""
     batch: str | None = None
     position: int = 0
     """Where its finding is, if it has one."""

@@ -86,7 +86,7 @@ def turns(value: Any, role: str) -> list[Turn]:
         return [turn for item in value for turn in turns(item, role)]
     if not isinstance(value, dict):
         return []
-    if "lc" in value and isinstance(value.get("kwargs"), dict):
+    if isinstance(value.get("kwargs"), dict) and "content" in value["kwargs"]:
         value = {"type": value["id"][-1], **value["kwargs"]} if value.get("id") else value["kwargs"]
     elif isinstance(value.get("data"), dict) and "content" in value["data"]:
         value = {"type": value.get("type"), **value["data"]}

@@ -4,6 +4,7 @@ import math
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from goldgate.production.traces.chat import Answer, Request, Turn, arguments, as_text, decoded, tool_answer, turns
 from goldgate.production.traces.span import Span, first
@@ -53,6 +54,7 @@ _CACHE_WRITE = (
 )
 _TOTAL = ("gen_ai.usage.total_tokens", "llm.token_count.total", "llm.usage.total_tokens")
 _COST = ("gen_ai.usage.cost", "llm.cost.total", "operation.cost")
+USAGE_KEYS = frozenset((*_INPUT, *_OUTPUT, *_CACHE_READ, *_CACHE_WRITE, *_TOTAL))
 _ARGUMENTS = (
     "gen_ai.tool.call.arguments",
     "tool_arguments",
@@ -106,7 +108,7 @@ class Step(Struct, gc=False):
 def understand(span: Span) -> Step:
     for name, attributes in span.events:
         if name.startswith(("gen_ai.client.inference", "gen_ai.content.")):
-            span.attributes = attributes | span.attributes
+            span = replace(span, attributes=attributes | span.attributes)
     values = span.attributes
     declared = str(first(values, *_KIND_KEYS) or "").lower()
     kind: Kind = "other"
