@@ -30,9 +30,11 @@ class Draft(Struct):
     """The first few traces, or the case, that it was made from."""
     status: Status = "pending"
     reproduced: bool | None = None
-    """Whether the case failed on the version that produced it. None: not tried, and `note` says why."""
+    """Whether the case failed on the version that produced it. None is unknown. `note` says what was run."""
     note: str = ""
     agent_version: str | None = None
+    from_error: bool = False
+    """The failure was the agent's own error, so an error reproduces it."""
     at: str = ""
     by: str | None = None
     reason: str = ""
@@ -59,17 +61,19 @@ def add_draft(
     *,
     cause: str,
     draft_id: str | None = None,
-    count: int = 1,
     sources: Iterable[str] = (),
-    reproduced: bool | None = None,
     note: str = "",
-    agent_version: str | None = None,
 ) -> Draft:
     """Holds a case for approval. If the id (by default a hash of the case) is taken, that draft is returned."""
-    draft_id = draft_id or fingerprint(case)[:10]
-    as_case(case, draft_id)
-    draft = Draft(draft_id, dict(case), cause, count, list(sources), "pending", reproduced, note, agent_version, now())
-    return draft if store.append(_pointer(draft_id), draft, after=0) else load_draft(store, draft_id)
+    draft = Draft(draft_id or fingerprint(case)[:10], dict(case), cause, sources=list(sources), note=note)
+    return hold(store, draft) or load_draft(store, draft.draft_id)
+
+
+def hold(store: Store, draft: Draft) -> Draft | None:
+    """Stores a new draft. None if its id is taken."""
+    as_case(draft.case, draft.draft_id)
+    draft = replace(draft, at=now())
+    return draft if store.append(_pointer(draft.draft_id), draft, after=0) else None
 
 
 def find_draft(store: Store, draft_id: str) -> Draft | None:
@@ -102,7 +106,7 @@ def revise(store: Store, draft: Draft, **changes: Any) -> Draft:
     return revised
 
 
-def _undecided(draft: Draft) -> Draft:
+def undecided(draft: Draft) -> Draft:
     if draft.approving:
         raise InputError(
             f"The approval of draft {draft.draft_id} was cut short. "
@@ -115,7 +119,7 @@ def _undecided(draft: Draft) -> Draft:
 
 def edit_draft(store: Store, draft_id: str, case: Mapping[str, Any]) -> Draft:
     """Replaces the case, but for its `origin` and `source`. Whether it reproduces is then unknown again."""
-    draft = _undecided(load_draft(store, draft_id))
+    draft = undecided(load_draft(store, draft_id))
     edited = {**case, **{field: draft.case[field] for field in ("origin", "source") if field in draft.case}}
     as_case(edited, draft.draft_id)
     if edited == draft.case:
@@ -128,25 +132,26 @@ def reject_draft(store: Store, draft_id: str, by: str, reason: str = "") -> Draf
     draft = load_draft(store, draft_id)
     if draft.status == "rejected":
         return draft
-    return revise(store, _undecided(draft), status="rejected", by=by, reason=reason, at=now())
+    return revise(store, undecided(draft), status="rejected", by=by, reason=reason, at=now())
 
 
 def obstacles(project: "Project", drafts: Sequence[Draft]) -> dict[str, str]:
     """By draft id, why it cannot be approved as it is: its case would stop every run of this project."""
     from goldgate.agents.toolbox import load_toolbox
     from goldgate.evaluators.grader import Grader
+    from goldgate.experiment.bench import by_agent
 
     found = {}
     grader = Grader(project, load_toolbox(project.root, project.settings.tools))
-    try:
-        for draft in drafts:
-            try:
-                grader.check_cases([as_case(draft.case, draft.draft_id)])
-            except InputError as error:
-                found[draft.draft_id] = str(error)
-    finally:
-        if grader.judge:
-            grader.judge.close()
+    for draft in drafts:
+        try:
+            case = as_case(draft.case, draft.draft_id)
+            grader.check_cases([case])
+            by_agent(project.agents, [case], strict=bool(project.agents))
+        except InputError as error:
+            heading, *lines = str(error).splitlines()
+            causes = [line.strip().removeprefix(f"case {draft.case.get('case_id')}: ") for line in lines]
+            found[draft.draft_id] = "; ".join(causes) or heading.removesuffix(".")
     return found
 
 
@@ -158,9 +163,9 @@ def _check_approvable(project: "Project", drafts: Sequence[Draft]) -> None:
     for draft in drafts:
         case = as_case(draft.case, draft.draft_id)
         if taken.setdefault(case.case_id, case) != case and not draft.approving:
-            problems.setdefault(draft.draft_id, f"Another case has the id {case.case_id!r}.")
+            problems.setdefault(draft.draft_id, f"another case has the id {case.case_id!r}")
     if problems:
-        lines = [f"Draft {name}: {why} `goldgate failures edit {name}` changes it." for name, why in problems.items()]
+        lines = [f"Draft {name}: {why}. `goldgate failures edit {name}` changes it." for name, why in problems.items()]
         raise InputError("\n  ".join(["Nothing was approved.", *lines]))
 
 
@@ -172,7 +177,7 @@ def approve_drafts(project: "Project", ids: Iterable[str], by: str) -> Dataset:
     named = {draft.draft_id: draft for draft in (load_draft(store, reference) for reference in ids)}
     if not named:
         raise InputError("No draft was named. `goldgate failures list` shows those that wait.")
-    drafts = [draft if draft.approving else _undecided(draft) for draft in named.values() if draft.status != "approved"]
+    drafts = [draft if draft.approving else undecided(draft) for draft in named.values() if draft.status != "approved"]
     if not drafts:
         return load_dataset(store)
     _check_approvable(project, drafts)

@@ -18,7 +18,8 @@ REFERENCE = (
     r"(?<![a-z])(?:order|tracking|invoice|booking|reservation|confirmation|ticket|transaction|receipt|reference|ref"
     r"|serial|shipment|parcel|item|product|variant|sku|isbn|ean|barcode|imei|version|build|case|request|trace|span"
     r"|amount|price|total|balance|timestamp)s?(?![a-z])"
-    r"|주문|송장|배송|접수|예약|거래|승인|상품|문서|사건|관리|일련|증권|계약|금액|잔액|바코드|등기|쿠폰"
+    r"|송장|금액|잔액|바코드|버전"
+    r"|(?:주문|배송|접수|예약|거래|승인|상품|문서|사건|관리|일련|증권|계약|등기|쿠폰) ?(?:번호|코드|id)"
 )
 """Words for numbers that name a thing and not a person."""
 _NAMED_AS_REFERENCE = re.compile(
@@ -91,7 +92,7 @@ class _Form(NamedTuple):
     may_be_reference: bool = False
     """An order or parcel number can look like this by chance."""
     needs: str = ""
-    """A character that it must have. Without one, it has a run of seven digits."""
+    """Text that it must hold. Without one, it has a run of seven digits."""
 
 
 _FORMS = (
@@ -100,6 +101,11 @@ _FORMS = (
         r"(?:(?<![A-Za-z0-9À-ɏ])[A-Za-z0-9À-ɏ](?:[A-Za-z0-9À-ɏ._%+-]|'(?=[A-Za-z])){0,63}+|(?<![가-힣])[가-힣]{1,20}+)"
         r"@(?:[^\W_][\w-]{0,62}+\.){1,8}(?!(?:png|jpe?g|gif|svg|webp)\b)(?:[A-Za-z]{2,24}|한국)",
         needs="@",
+    ),
+    _Form(
+        "email",
+        r"(?<![\w.+-])[\w.+-]{1,64}+ ?[\[(]at[\])] ?[\w-]{1,63}+(?:(?: ?[\[(]dot[\])] ?|\.)[A-Za-z]{2,24}){1,4}",
+        needs="at",
     ),
     _Form("resident_number", rf"{START}\d{{6}}(?: ?- ?| )?[1-8]\d{{6}}{END}", _is_resident_number, True),
     _Form(
@@ -111,10 +117,11 @@ _FORMS = (
     _Form("ssn", rf"{START}(?!000|666|9)\d{{3}}-(?!00)\d\d-(?!0000)\d{{4}}{END}", may_be_reference=True),
     _Form(
         "iban",
-        r"(?<![A-Za-z0-9])[A-Z]{2}\d\d(?:[A-Z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z]{0,2}\d[A-Z0-9]{0,2})?)(?![A-Za-z0-9])",
+        r"(?<![A-Za-z0-9])[A-Z]{2}\d\d"
+        r"(?:[A-Z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z]{0,2}\d[A-Z0-9]{0,2})?)(?![A-Za-z0-9])",
         _is_iban,
     ),
-    _Form("phone", r"(?<![0-9])(?<![0-9][-.])01[016789](?: ?[-.)] ?| )\d{3,4}(?: ?[-.] ?| )\d{4}(?!-?[0-9])"),
+    _Form("phone", r"(?<![0-9])01[016789](?: ?[-.)] ?| )\d{3,4}(?: ?[-.] ?| )\d{4}(?![0-9])"),
     _Form("phone", rf"{START}(?:82[- ]?|0)1[016789][- ]?\d{{3,4}}[- ]?\d{{4}}{END}", may_be_reference=True),
     _Form(
         "phone",
@@ -123,12 +130,13 @@ _FORMS = (
     ),
     _Form(
         "phone",
-        rf"{START}(?:(?:\+1|001|1)[-. ]?)?(?:\(\d{{3}}\) ?|\d{{3}}[-. ])\d{{3}}[-. ]\d{{4}}(?: ?(?:x|ext\.? ?)\d{{1,6}})?{END}",
+        rf"{START}(?:(?:\+1|001|1)[-. ]?)?(?:\(\d{{3}}\) ?|\d{{3}}[-. ])\d{{3}}[-. ]\d{{4}}"
+        rf"(?: ?(?:x|ext\.? ?)\d{{1,6}})?{END}",
         may_be_reference=True,
     ),
     _Form(
         "phone",
-        r"(?<![A-Za-z0-9+])\+(?!\d+\.\d+(?![.\d]))[1-9](?:(?:[-. ]|[-. ]?\(|\)[-. ]?)?\d){7,14}(?:x\d{1,6})?(?![0-9])",
+        r"(?<![A-Za-z0-9+])\+(?!\d+\.\d+(?![.\d]))[1-9](?:(?:[-. ]|[-. ]?\(|\)[-. ]?)?\d){7,14}(?<! \d)(?:x\d{1,6})?(?![0-9])",
         _is_phone,
     ),
     _Form(

@@ -11,15 +11,11 @@ class Span(NamedTuple):
 
 
 def disjoint(spans: Iterable[Span]) -> list[Span]:
-    """In order, with overlapping spans joined so that no part of either is left out.
-
-    The joined span has the kind of the longer one; of two equal spans, the one given first decides.
-    """
+    """In order, and covering the same text. A span inside another is dropped, as is the later of two equal ones."""
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if not kept or span.start >= kept[-1].end:
             kept.append(span)
         elif span.end > kept[-1].end:
-            longer = max(kept[-1], span, key=lambda span: span.end - span.start)
-            kept[-1] = Span(kept[-1].start, span.end, longer.kind)
+            kept.append(span._replace(start=kept[-1].end))
     return kept
