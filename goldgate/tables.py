@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from goldgate.errors import InputError
-from goldgate.textfiles import MAX_BYTES, parse_json, read_json, read_lines, read_text, read_yaml, resolved
+from goldgate.textfiles import MAX_BYTES, MAX_CELLS, parse_json, read_json, read_lines, read_text, read_yaml, resolved
 
 Row = tuple[str, dict[str, Any]]
 """Its place, such as `cases.csv, row 3`, and its fields."""
@@ -40,6 +40,10 @@ class BadRows(InputError):
 
 class Doubtful(str):
     """A cell like `1.234` in a file that may write decimals with a comma."""
+
+
+def _doubted(cell: Any) -> Any:
+    return Doubtful(cell) if type(cell) is str and _POINT_AND_THREE.fullmatch(cell) else cell
 
 
 def snake_case(name: str) -> str:
@@ -134,6 +138,8 @@ class Reader:
         count, header = headers[delimiter]
         if not count:
             raise self._no_header(path)
+        if text.count(delimiter) + text.count("\n") > MAX_CELLS:
+            raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells. Split it into several files.")
         spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:] if cell)
         rows: list[_Numbered] = []
         try:
@@ -141,20 +147,20 @@ class Reader:
         except csv.Error:
             fix = 'close it at the end of the cell, and double any quote inside ("")'
             raise InputError(f"{path}, row {rows[-1][0] + 1 if rows else 1}: a quote is left open; {fix}.") from None
-        commas = {index for _, cells in rows for index, cell in enumerate(cells) if _DECIMAL_COMMA.fullmatch(cell)}
+        commas = delimiter == ";" or any(_DECIMAL_COMMA.fullmatch(cell) for _, cells in rows for cell in cells)
         for _, cells in rows:
             for index, cell in enumerate(cells):
                 if cell.startswith("'") and _FORMULA.match(cell):
                     cells[index] = cell[1:]
-                elif (delimiter == ";" or index in commas) and _POINT_AND_THREE.fullmatch(cell):
-                    cells[index] = Doubtful(cell)
+                elif commas:
+                    cells[index] = _doubted(cell)
         return self._grid(str(path), rows)
 
     def _workbook(self, path: Path) -> Iterator[Row]:
         from goldgate.workbooks import read_sheets
 
         sheets = {
-            name: [(number, cells) for number, cells in rows if any(str(cell).strip() for cell in cells)]
+            name: [(number, [*map(_doubted, cells)]) for number, cells in rows if "".join(map(str, cells)).strip()]
             for name, rows in read_sheets(path).items()
         }
         counts = {name: self._header(rows)[0] for name, rows in sheets.items()}
@@ -225,7 +231,8 @@ def format_of(path: Path) -> str:
 
 
 def _split(text: str, delimiter: str, *, strict: bool, skipinitialspace: bool = False) -> Iterator[_Numbered]:
-    lines = csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict, skipinitialspace=skipinitialspace)
+    lazily = (line[0] for line in re.finditer(r".*\n|.+", text))  # A StringIO would take four bytes a character.
+    lines = csv.reader(lazily, delimiter=delimiter, strict=strict, skipinitialspace=skipinitialspace)
     return ((number, cells) for number, cells in enumerate(lines, 1) if "".join(cells).strip())
 
 

@@ -18,8 +18,12 @@ MAX_BYTES = 256_000_000
 MAX_LINE = 128_000_000
 MAX_PACKING = 200
 """Past `MAX_BYTES`, how many times its size a compressed file may unpack to."""
+MAX_CELLS = 50_000_000
 MAX_DEPTH = 200
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+_LIKELIER: dict[str | None, float] = {"CP949": 2.3, "Windows-1252": 1.5}
+"""On a word or two, chardet cannot tell Korean from Chinese or Spanish from Polish; these settle a close call."""
+_LEAST_CONFIDENCE = 0.002
 _CHUNK = 1 << 20
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
@@ -56,7 +60,7 @@ def _encoding(path: Path, stream: IO[bytes], limit: int) -> str:
     while chunk := stream.read(_CHUNK):
         size += len(chunk)
         if size > limit:
-            raise too_large(path)
+            raise InputError(f"{path} unpacks to more than the limit of {limit // 1_000_000:,} MB. Split it.")
         if found is None:
             try:
                 decoder.decode(chunk, final=len(chunk) < _CHUNK)
@@ -77,12 +81,12 @@ def _detect(path: Path, sample: bytes) -> str:
         return "utf-8-sig"
     if b"\0" not in sample:
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-    found = chardet.detect(
-        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, no_match_encoding=None
-    )
-    if found["encoding"] is None:
-        raise InputError(f"{path} is not text in any known encoding. Save it as UTF-8.")
-    return found["encoding"]
+    era = chardet.EncodingEra.MODERN_WEB
+    guesses = chardet.detect_all(sample, ignore_threshold=True, encoding_era=era, prefer_superset=True)
+    best = max(guesses, key=lambda guess: guess["confidence"] * _LIKELIER.get(guess["encoding"], 1))
+    if best["encoding"] is None or best["confidence"] < _LEAST_CONFIDENCE:
+        raise InputError(f"Cannot tell the encoding of {path}. Save it as UTF-8.")
+    return best["encoding"]
 
 
 @contextmanager

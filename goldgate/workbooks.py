@@ -14,9 +14,8 @@ from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from goldgate.errors import InputError
-from goldgate.textfiles import MAX_BYTES, Bare, too_large
+from goldgate.textfiles import MAX_BYTES, MAX_CELLS, Bare, too_large
 
-MAX_CELLS = 50_000_000
 _MAX_ROWS, _MAX_TEXT = 1_048_576, 32_767  # Excel's own limits.
 _MERGED = re.compile(rb"<(?:\w+:)?mergeCell [^>]*?ref=\"([A-Z]+\d+:[A-Z]+\d+)\"")
 _FORMAT = re.compile(r"([^#0?]*)([#,]*0*|0[-0 ]*0)(?:\.(0+))?([^#0?]*)")

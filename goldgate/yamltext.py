@@ -16,6 +16,7 @@ MAX_ALIASED = 5_000_000
 """How many values aliases may repeat in one file."""
 _NUMBER = re.compile(r"[-+]?(?:(0|[1-9][0-9]{0,99})|(?:(?:0|[1-9][0-9]*)\.[0-9]+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
 _EXPONENT = re.compile(r"[0-9]e-[0-9]{1,2}")  # As Python prints small numbers; `12e345` is more likely an id.
+_CUT = re.compile(r" #[\w-]*\d")  # As in `input: Where is order #123?`
 _WORDS = {
     spelling: value
     for word, value in {"true": True, "false": False, "null": None, "~": None}.items()
@@ -42,8 +43,9 @@ def _problem(event: Any, cause: str) -> ValueError:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any]) -> None:
-        self.events = events
+    def __init__(self, text: str) -> None:
+        self.events: Iterator[Any] = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self.lines = text.split("\n")
         self.anchors: dict[str, Any] = {}
         self.aliased_values = self.aliased_characters = 0
 
@@ -59,6 +61,9 @@ class _Builder:
             raise _problem(event, "tags are not read; put a value that starts with ! in quotes")
         if isinstance(event, yaml.ScalarEvent):
             value = _scalar(event)
+            end: Any = event.end_mark
+            if not event.style and end.line < len(self.lines) and _CUT.match(self.lines[end.line], end.column):
+                raise _problem(event, "` #` starts a comment and would cut this text; quote it, or put a space after #")
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.value(item, depth + 1) for item in self._members()]
         else:
@@ -104,10 +109,9 @@ class _Builder:
 
 def parse_yaml(text: str) -> Any:
     """One document, whose unquoted numbers, booleans and nulls are `Bare`. A problem is a `ValueError`."""
-    events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    builder, found = _Builder(events), None
+    builder, found = _Builder(text), None
     try:
-        for event in events:
+        for event in builder.events:
             if isinstance(event, yaml.NodeEvent) and (value := builder.value(event, 0)) is not None:
                 if found is not None:
                     raise _problem(event, "a second document starts; make one of them, with no `---` between")
@@ -115,7 +119,9 @@ def parse_yaml(text: str) -> Any:
     # The library's own messages quote the line, which may hold a password.
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        tabs = "\t" in "".join(text.split("\n")[line : line + 1])
+        if "nesting depth" in str(error.problem):  # Newer parsers look ahead and stop first.
+            raise ValueError(f"line {line + 1}: {TOO_DEEP}") from None
+        tabs = "\t" in "".join(builder.lines[line : line + 1])
         hint = "indent with spaces, not tabs" if tabs else "check the indent, and quote text that holds `: ` or quotes"
         raise ValueError(f"line {line + 1}: not valid YAML ({error.problem}); {hint}") from None
     except yaml.reader.ReaderError as error:

@@ -168,7 +168,7 @@ class Case(Settings):
             if cells.is_blank(value) and not (name == "input" and value and cells.is_blank(given.get("user_goal"))):
                 if name not in _readers():
                     fields[name] = value
-            elif fields.setdefault(name, value) != value:
+            elif fields.setdefault(name, value) is not value and fields[name] != value:
                 raise ValueError(f"{name}: it is also given under its other name; keep one")
         if "input" not in fields and "user_goal" in fields:
             fields["input"] = fields["user_goal"]
@@ -239,6 +239,7 @@ def _readers() -> dict[str, Callable[[Any], Any]]:
 
 
 _DEFAULTS = {name: field.default for name, field in Case.model_fields.items()}
+_POSITIONS = {name: position for position, name in enumerate(_DEFAULTS)}
 _PARTS: dict[str, type[Settings]] = {
     "history": Turn,
     "faults": Fault,
@@ -249,13 +250,20 @@ _PARTS: dict[str, type[Settings]] = {
 
 def case_data(case: Case) -> dict[str, Any]:
     """Its JSON form without defaults, so that a field added later changes no version."""
-    data = {name: value for name, value in case.__dict__.items() if value != _DEFAULTS[name]}
+    fields = case.__dict__
+    given = sorted(case.__pydantic_fields_set__, key=_POSITIONS.__getitem__)
+    data = {name: fields[name] for name in given if fields[name] != _DEFAULTS[name]}
     for name, value in data.items():
         if isinstance(value, tuple | list):
-            data[name] = [
-                item.model_dump(exclude_defaults=True) if isinstance(item, Settings) else item for item in value
-            ]
+            parts = name in _PARTS and all(isinstance(item, Settings) for item in value)
+            data[name] = [item.model_dump(exclude_defaults=True) for item in value] if parts else list(value)
     return data
+
+
+@lru_cache(maxsize=1024)
+def _fields_set(names: tuple[str, ...]) -> set[str]:
+    """Shared between cases, which are frozen: a set each would be a quarter of their memory."""
+    return set(names)
 
 
 def stored_case(data: dict[str, Any]) -> Case:
@@ -269,7 +277,7 @@ def stored_case(data: dict[str, Any]) -> Case:
     case.__setstate__(
         {
             "__dict__": fields,
-            "__pydantic_fields_set__": set(data),
+            "__pydantic_fields_set__": _fields_set(tuple(data)),
             "__pydantic_extra__": None,
             "__pydantic_private__": None,
         }

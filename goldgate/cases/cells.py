@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +17,7 @@ from goldgate.tables import Doubtful, squashed
 from goldgate.textfiles import Bare, parse_json
 
 MAX_DEPTH = 100
+MAX_REPEATS = 100_000
 _TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "on"), True) | dict.fromkeys(
     ("false", "no", "n", "f", "0", "0.0", "off"), False
 )
@@ -148,22 +150,25 @@ def texts(value: Any) -> list[str]:
     return [found for item in items(value) if item is not None and (found := text(item))]
 
 
-def patterns(value: Any) -> list[str]:
+@lru_cache(maxsize=1024)
+def _check_pattern(pattern: str) -> str:
     import regex
 
+    # Compiling unrolls counted repeats, so nested ones can take all memory.
+    groups = math.prod(int(count) or 1 for count in re.findall(r"\)\{(\d+)", pattern))
+    if groups * max(map(int, re.findall(r"(?<!\))\{(\d+)", pattern)), default=1) > MAX_REPEATS:
+        raise ValueError(f"a pattern repeats more than the limit of {MAX_REPEATS:,} times")
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a regular expression ({error}); put a backslash before a literal ( [ * or ?") from None
+    return pattern
+
+
+def patterns(value: Any) -> list[str]:
     if isinstance(value, str) and re.match(r"\s*\[(?!\s*[\"“\]]|'.*'\]\s*$)", value):
         value = [value.strip()]  # A class of characters, such as [123] or [a,b].
-    found = texts(value)
-    for position, pattern in enumerate(found, 1):
-        # Compiling unrolls counted repeats, so nested ones can take all memory.
-        groups = math.prod(int(count) or 1 for count in re.findall(r"\)\{(\d+)", pattern))
-        if groups * max(map(int, re.findall(r"(?<!\))\{(\d+)", pattern)), default=1) > 100_000:
-            raise ValueError(f"pattern {position} repeats more than the limit of 100,000 times")
-        try:
-            regex.compile(pattern)
-        except (regex.error, RecursionError, OverflowError) as error:
-            raise ValueError(f"pattern {position} is not a regular expression ({error})") from None
-    return found
+    return [_check_pattern(pattern) for pattern in texts(value)]
 
 
 def objects(value: Any) -> list[Any]:
@@ -173,7 +178,7 @@ def objects(value: Any) -> list[Any]:
 
 
 def tool_name(value: Any) -> str:
-    name = label(value)
+    name = "" if is_blank(value) else label(value)
     if not name or re.search(r"[\s,;|()\[\]{}\"'→>]", name):
         raise ValueError(f'{name[:60]!r} is not the name of one tool; write several as ["lookup", "refund"]')
     return name

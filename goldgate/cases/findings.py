@@ -1,8 +1,10 @@
 """What is wrong with a set of cases, or worth a look. Each rule gives a finding, or None, for each case."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -79,12 +81,11 @@ def _groups_spelled_two_ways(cases: Sequence[Case], places: Sequence[str]) -> Fi
     """`Refund` beside `refund` would be two groups at the gate, each with half the evidence."""
     spellings: dict[tuple[str, str], tuple[str, str]] = {}
     findings: Findings = [None] * len(cases)
+    plain = cache(lambda value: re.sub(r"[\s_-]|\.$", "", unicodedata.normalize("NFKC", value).casefold()))
     for index, case in enumerate(cases):
         for name, value in (("task_type", case.task_type), ("layer", case.layer)):
             if value:
-                first, place = spellings.setdefault(
-                    (name, re.sub(r"[\s_-]", "", value.casefold())), (value, places[index])
-                )
+                first, place = spellings.setdefault((name, plain(value)), (value, places[index]))
                 if first != value:
                     findings[index] = f"{name}: {value!r} is spelled {first!r} in {place}; use one spelling"
     return findings

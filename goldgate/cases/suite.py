@@ -76,7 +76,8 @@ def _failure(outcome: Any) -> str | None:
     """Why an expectation fails where no row is to blame. Only numbers are quoted: a value may be a holdout's."""
     found = outcome.result
     if outcome.success:
-        empty = found.get("element_count") and found.get("missing_count") == found["element_count"]
+        tests_values = "null" not in outcome.expectation_config.type
+        empty = tests_values and found.get("element_count") and found.get("missing_count") == found["element_count"]
         return "the column is empty in every case, so nothing was checked" if empty else None
     if not found and outcome.exception_info.get("raised_exception", True):
         return "it could not be evaluated; check the name and the type of the column"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from goldgate.cli import vary
 from goldgate.cli.common import answer, with_project
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ _WIDTH = 100
 @click.group()
 def command() -> None:
     """Version, inspect and export golden sets."""
+
+
+command.add_command(vary.command, "vary")
 
 
 def _count(number: int) -> str:
