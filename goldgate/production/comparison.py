@@ -17,6 +17,8 @@ from goldgate.production.settings import CanarySettings
 # An equal canary is rolled back with probability 0.03 + 5 x 0.004 = 5% at most.
 _SUCCESS_ALPHA, _OTHER_ALPHA = 0.03, 0.004
 _ADVANCE_ALPHA = 0.05
+_SUSPICION_ALPHA = 0.5
+_WIDEST_MARGIN = 3
 _SCALE_PAIRS, _CAP_IN_MEANS = 10, 10
 _UNPAIRED = 100_000
 
@@ -85,7 +87,11 @@ class _Rate:
 
 @dataclass
 class _Amount(_Rate):
-    """A mean with no upper bound. The test caps values at ten times the mean of the first pairs, which it leaves out."""
+    """A mean with no upper bound.
+
+    The test caps values at ten times the mean of the first pairs, which it leaves out. A rise that lies wholly in
+    a few larger values cannot roll back, but it holds the rollout.
+    """
 
     cap: float = 0
     capped_excess: float = 0
@@ -99,7 +105,7 @@ class _Amount(_Rate):
         return excess
 
     def _material(self) -> bool:
-        return self.capped_excess > 0
+        return self.capped_excess > 0 or self.canary > (1 + self.tolerance) * self.baseline * (1 + 1e-9)
 
 
 class _Pairing:
@@ -130,7 +136,7 @@ class Comparison:
             "cost_usd": _Amount("cost per session", rules.max_cost_rise, unit="usd"),
             "latency_seconds": _Amount("latency", rules.max_latency_rise, unit="seconds"),
         }
-        self._within = {margin: Wager() for margin in (rules.max_success_drop, 2 * rules.max_success_drop)}
+        self._within = {rules.max_success_drop * steps: Wager() for steps in range(1, _WIDEST_MARGIN + 1)}
         self._ungraded = 0
         self.stage = -1
         self.next_stage()
@@ -159,35 +165,38 @@ class Comparison:
                 wager.add(margin - drop)
 
     def rule(self) -> Ruling:
-        success = self._failure.measure()
+        tests = [self._failure, *self._others.values()]
+        measures = [test.measure() for test in tests]
+        success = measures[0]
         if success.canary is not None and success.baseline is not None:
             success.canary, success.baseline = 1 - success.canary, 1 - success.baseline
-        measures = [success, *(test.measure() for test in self._others.values())]
         if worse := [measure.text for measure in measures if measure.status == "worse"]:
             return Ruling("rollback", f"The canary is worse: {'; '.join(worse)}.", measures)
-        last_step = self.stage == len(self.rules.stages) - 2
-        margin = self.rules.max_success_drop * (1 if last_step else 2)
-        drop = f"drop in success of {margin * 100:g} points"
-        shown = self._within[margin].won(_ADVANCE_ALPHA)
-        if not shown and success.status == "ok":
-            success.status = "unsure"
-        if wanting := self._wanting(measures, shown, drop):
-            ungraded = (
-                f" {self._ungraded:,} pairs are ungraded, and count against the canary." if self._ungraded else ""
-            )
-            return Ruling("hold", wanting + ungraded, measures)
-        return Ruling("advance", f"A {drop} is ruled out: {success.text}.", measures)
-
-    def _wanting(self, measures: list[Measure], shown: bool, drop: str) -> str | None:
+        # A step to a small share needs less evidence, and could not wait for more on the little traffic before it.
+        steps_left = min(len(self.rules.stages) - 1 - self.stage, _WIDEST_MARGIN)
+        margin = self.rules.max_success_drop * steps_left
+        doubts = [
+            measure.text
+            for test, measure in zip(tests, measures, strict=True)
+            if measure.status == "unsure" and (steps_left == 1 or test.worse.won(_SUSPICION_ALPHA))
+        ]
+        drop = f"A drop in success of {margin * 100:g} points"
         if self._stage_pairs < self.rules.min_sessions:
-            canary, baseline = self._stage_sessions[True], self._stage_sessions[False]
-            return (
+            reason = (
                 f"This stage has {self._stage_pairs} of the {self.rules.min_sessions} graded sessions a side that it "
-                f"needs, out of {canary:,} on the canary and {baseline:,} on the baseline."
+                f"needs, out of {self._stage_sessions[True]:,} on the canary and {self._stage_sessions[False]:,} on "
+                "the baseline."
             )
-        if not self._stage_successes:
-            return "No session of the canary has succeeded in this stage."
-        if not shown:
-            return f"A {drop} is not yet ruled out: {measures[0].text}."
-        unsure = [measure.text for measure in measures if measure.status == "unsure"]
-        return f"The canary may be worse: {'; '.join(unsure)}." if unsure else None
+        elif not self._stage_successes:
+            reason = "No session of the canary has succeeded in this stage."
+        elif not self._within[margin].won(_ADVANCE_ALPHA):
+            reason = f"{drop} is not yet ruled out: {success.text}."
+        elif doubts:
+            reason = f"The canary may be worse: {'; '.join(doubts)}."
+        else:
+            return Ruling("advance", f"{drop} is ruled out: {success.text}.", measures)
+        if success.status == "ok" and not self._within[margin].won(_ADVANCE_ALPHA):
+            success.status = "unsure"
+        if self._ungraded:
+            reason += f" {self._ungraded:,} pairs of sessions are ungraded, and count against the canary."
+        return Ruling("hold", reason, measures)

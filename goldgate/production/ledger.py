@@ -116,6 +116,12 @@ class Ledger:
     def query(self, sql: str, *values: Any, **named: Any) -> sqlite3.Cursor:
         return self._database.execute(sql, named or values)
 
+    def newest(self, limit: int) -> tuple[list[Row], int]:
+        """With the number of all. Feedback that waits for its trace, and spans of no agent, are left out."""
+        shown = "FROM traces WHERE countable_from IS NOT NULL"
+        rows = [Row(*values) for values in self.query(f"SELECT * {shown} ORDER BY started DESC LIMIT ?", limit)]
+        return rows, self.query(f"SELECT count(*) {shown}").fetchone()[0]
+
     def catch_up(self) -> None:
         """Applies the entries that the index lacks."""
         applied, last = self.query("SELECT coalesce(max(number), 0), object FROM applied").fetchone()

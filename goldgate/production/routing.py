@@ -82,7 +82,8 @@ class Router:
         """Reads the record now, and says whether it could."""
         try:
             content = self._read()
-            self._plan = self._parse(json.loads(content)) if content is not None else _NO_ROLLOUT
+            record = None if content is None else json.loads(content)
+            self._plan = _NO_ROLLOUT if record is None else self._parse(record)
         except Exception as error:
             if not self._failing:
                 _log.warning("Cannot read the rollout record (%s).", type(error).__name__)

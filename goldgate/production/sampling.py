@@ -28,7 +28,7 @@ class Allowance:
 
 
 def allowance(ledger: Ledger, cap_usd: float | None, now: float) -> Allowance:
-    """A bucket that holds a quarter of the daily cap and refills with the rest, so that a busy hour cannot use the day."""
+    """A bucket holds a quarter of the daily cap and refills with the rest, so a busy hour cannot use up the day."""
     recent = "SELECT sum(usd) / sum(traces) FROM (SELECT * FROM spend ORDER BY at DESC LIMIT 20)"
     (measured,) = ledger.query(recent).fetchone()
     per_trace = ASSUMED_USD_PER_TRACE if measured is None else measured

@@ -18,8 +18,8 @@ class CanarySettings(Settings):
     min_sessions: int = Field(default=30, ge=1)
     """A side, in every stage."""
     min_stage_minutes: float = Field(default=0, ge=0)
-    max_success_drop: float = Field(default=0.05, gt=0, le=0.5)
-    """What must be ruled out to reach 100%. Earlier steps rule out twice as much."""
+    max_success_drop: float = Field(default=0.05, gt=0, le=0.3)
+    """What must be ruled out to reach 100%. The step before rules out twice as much, and earlier ones three times."""
     max_rate_rise: float = Field(default=0.025, gt=0, le=1)
     """In the share of sessions with an error, a correction or a handoff."""
     max_cost_rise: float = Field(default=0.2, ge=0)
@@ -54,7 +54,7 @@ class ProductionSettings(Settings):
     """Rubrics, or the project's own evaluators, that need no reference answer."""
     required_conditions: tuple[str, ...] = ()
     sample_size: int | None = Field(default=None, ge=1)
-    """The most sessions of one version in a round of grading. None: 1,000, or 50 when there is nothing to grade with."""
+    """The most sessions of one version in a round. None: 1,000, or 50 when there is nothing to grade with."""
     max_spend_usd_per_day: float | None = Field(default=10, ge=0)
     model_redaction: bool = True
     settle_seconds: float = Field(default=60, ge=0)

@@ -20,9 +20,6 @@ from goldgate.project import Project
 from goldgate.store import Store
 from goldgate.store.folder import FolderBackend
 
-RECEIVED = raw.INBOX + "received/"
-"""Where the receiver puts what it was sent."""
-
 _CHUNK_PIECES = 10_000
 _CHUNK_BYTES = 16_000_000
 _LISTED_PROBLEMS = 20
@@ -175,7 +172,7 @@ def ingest_inbox(project: Project) -> IngestSummary:
 
 def _take_from_inbox(intake: _Intake, key: str) -> None:
     ledger, store = intake.ledger, intake.ledger.store
-    name = "a request" if key.startswith(RECEIVED) else label(key.removeprefix(raw.INBOX))
+    name = "a request" if key.startswith(raw.RECEIVED) else label(key.removeprefix(raw.INBOX))
     state = _state(store, key)
     signature = number_of(f"{key} {state}".encode())
 
@@ -204,7 +201,7 @@ def _inbox_pieces(store: Store, key: str, path: Path) -> Iterator[Piece | Reject
 
 def _state(store: Store, key: str) -> tuple[float, int] | None:
     """The time and size of a user's file in a folder. None for an object that can only have been written whole."""
-    if not isinstance(store.backend, FolderBackend) or key.startswith(RECEIVED):
+    if not isinstance(store.backend, FolderBackend) or key.startswith(raw.RECEIVED):
         return None
     try:
         status = (store.backend.root / key).stat()

@@ -12,6 +12,8 @@ from goldgate.production.traces.reading import Rejected
 from goldgate.store import Store
 
 INBOX = "raw/inbox/"
+RECEIVED = INBOX + "received/"
+"""Where the receiver puts what it was sent."""
 REJECTED = "raw/rejected/"
 _BATCHES = "raw/traces/"
 _decoder = msgspec.json.Decoder(Bundle)
