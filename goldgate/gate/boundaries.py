@@ -17,8 +17,8 @@ SIGNIFICANT = 2.9
 CLEAR = 5.1
 """Under 0.1%, so that repeated looks add little to the chance of a false block."""
 
-_SHIP, _BLOCK = 3.3, 3.75
-_SHIP_OUTRIGHT, _BLOCK_OUTRIGHT = 4.5, 5.45
+_SHIP, _BLOCK = 3.3, 3.9
+_SHIP_OUTRIGHT, _BLOCK_OUTRIGHT = 4.5, 5.6
 _OVERSHOOT, _LARGEST_STEP = 0.8, 1.7
 _CONTINUITY = 0.65
 
@@ -40,11 +40,13 @@ def rules_out(paired: Paired, margin: float, single_look: bool) -> bool:
         # The correction makes this agree with the exact Poisson tail when few trials are lost.
         cautious = replace(paired, lost=paired.lost + _CONTINUITY * paired.scales[0])
         return cautious.drop < margin and cautious.against(margin) >= SUSPICIOUS
-    # With too few trials such a drop may show no loss at all, and then nothing overshoots.
-    if paired.drop >= margin or margin / paired.scales[0] < _SHIP - EPSILON:
+    if paired.drop >= margin:
         return False
-    against = paired.against(margin)
-    return against >= _SHIP_OUTRIGHT or against - paired.against(0) >= _SHIP - _overshoot(paired, margin)
+    if (against := paired.against(margin)) >= _SHIP_OUTRIGHT:
+        return True
+    # With too few trials such a drop may show no loss at all, and then nothing overshoots.
+    enough = margin / paired.scales[0] >= _SHIP - EPSILON
+    return enough and against - paired.against(0) >= _SHIP - _overshoot(paired, margin)
 
 
 def shows_drop(paired: Paired, margin: float) -> bool:
@@ -55,6 +57,6 @@ def shows_drop(paired: Paired, margin: float) -> bool:
 
 def drop_not_ruled_out(paired: Paired, single_look: bool) -> float:
     """The largest drop that the evidence leaves possible; 0 after a sure gain."""
-    if rules_out(paired, EPSILON, single_look) or paired.fall <= -_SHIP_OUTRIGHT:
+    if rules_out(paired, EPSILON, single_look):
         return 0.0
     return first_where(lambda margin: rules_out(paired, margin, single_look), max(paired.drop, 0), 1)

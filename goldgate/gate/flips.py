@@ -85,9 +85,9 @@ class Flips:
             findings.add("block", "broken_cases", f"{text}; the limit is {points(gate.block_drop)}.", self.broken)
         else:
             if grave:
-                kind = "high-risk or guards against a production failure"
-                text = f"{count(len(grave), 'case')} broke, {'which' if len(grave) == 1 else 'and each'} is {kind}"
-                findings.add("block", "broken_cases", f"{text}: {names(grave)} {always}.", grave)
+                text = f"{count(len(grave), 'case')} broke: {names(grave)} {always}."
+                rule = "A high-risk case, or one made from a production failure, may not break."
+                findings.add("block", "broken_cases", f"{text} {rule}", grave)
             if rest := [case for case in self.broken if not _grave(case)]:
                 findings.add(
                     "review", "broken_cases", f"{count(len(rest), 'case')} broke: {names(rest)} {always}.", rest
@@ -101,6 +101,10 @@ class Flips:
         if doubtful:
             text = f"{count(len(doubtful), 'case')} may have broken: {names(doubtful)} {always}"
             findings.add("review", "unconfirmed_flips", f"{text}, in too few trials to confirm it.", doubtful)
+
+    @property
+    def unconfirmed(self) -> list[Case]:
+        return [flip.tally.case for flip in self.losses if not flip.confirmed]
 
     def changes(self) -> list[CaseChange]:
         """Broken, fixed, then flaky: mixed results after a flip, or where the baseline never failed."""
@@ -124,18 +128,19 @@ def _grave(case: Case) -> bool:
 def _change(each: CaseTally, change: Literal["broken", "fixed", "flaky"], confirmed: bool) -> CaseChange:
     before, after = each.baseline, each.candidate
     failure = next(r for r in (*after.results, *before.results) if r.outcome in ("failed", "agent_error"))
-    cause = failure.error_kind or next(iter(failure.failed_checks), "")
+    cause = failure.error_kind or "".join(failure.failed_checks[:1])
     counts = (before.seen_passes, before.seen), (after.seen_passes, after.seen)
     return CaseChange(each.case.case_id, change, confirmed, *counts, cause, failure.reason)
 
 
-def _variance(passes: int, trials: int) -> float:
+def variance(passes: int, trials: int) -> float:
+    """The unbiased estimate of p(1 - p). One trial tells nothing, so that case counts as flaky."""
     return passes * (trials - passes) / (trials * (trials - 1)) if trials > 1 else 1 / 6
 
 
 def _baseline_variance(each: CaseTally) -> float:
-    return _variance(each.baseline.passes, each.baseline.count)
+    return variance(each.baseline.passes, each.baseline.count)
 
 
 def _pooled_variance(each: CaseTally) -> float:
-    return _variance(each.baseline.passes + each.candidate.passes, each.baseline.count + each.candidate.count)
+    return variance(each.baseline.passes + each.candidate.passes, each.baseline.count + each.candidate.count)

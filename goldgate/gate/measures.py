@@ -117,8 +117,13 @@ def _compare(
             status = "block"
         elif fall >= boundaries.corrected(boundaries.SIGNIFICANT, tests):
             status = "review"
-        if fall >= boundaries.SUSPICIOUS and (status == "ship" or (may_block and fall < boundaries.CLEAR)):
-            findings.questions += [Question(tallies, paired)] if measure.by_sign else []
+        unsure = status == "ship" or (may_block and fall < boundaries.CLEAR)
+        if unsure and fall >= boundaries.SUSPICIOUS and measure.by_sign:
+            findings.questions.append(Question(tallies, paired))
+    # A check that alone decides its cases would only say again what the rule on success has said.
+    repeats = status == "review" and not under and any(reason.rule == "success" for reason in findings.reasons)
+    if repeats and all(sum(measure.read(each.candidate)) == each.candidate.passes for each in tallies):
+        return
     if status != "ship":
         floor = f", and it is under its floor of {percent(measure.floor or 0)}" if under else ""
         text = f"{measure.subject} {movement(paired)}. That is more than noise explains{floor}."

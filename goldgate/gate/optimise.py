@@ -124,4 +124,4 @@ def operating_score(tallies: Sequence[CaseTally], gate: Gate) -> float:
     for weight, own, read in parts:
         if means := [sum(values) / len(values) for each in own if (values := read(each.candidate))]:
             total, weights = total + weight * fsum(means) / len(means), weights + weight
-    return 100 * total / weights
+    return round(100 * total / weights, 6)

@@ -64,7 +64,7 @@ class Slice:
 
     @property
     def subject(self) -> str:
-        return f"Success in {self.group.replace('=', ' ', 1)}" if self.group else "Success"
+        return f"Success in {self.group.replace('=', ' ', 1)}" if self.group and self.block_drop else "Success"
 
     def under_floor(self, rate: float) -> bool:
         return rate < self.floor - EPSILON
@@ -153,8 +153,9 @@ def judge_slice(part: Slice, state: State, single_look: bool, findings: Findings
         elif part.under_floor(paired.candidate):
             if paired.fall >= boundaries.corrected(boundaries.SIGNIFICANT, part.tests):
                 status = "review"
-                findings.add("review", "group_floor", f"{moved}, and is under its floor of {percent(part.floor)}.")
-            else:
+                if part.block_drop or not findings.blocked:
+                    findings.add("review", "group_floor", f"{moved}, and is under its floor of {percent(part.floor)}.")
+            elif part.under_floor(paired.baseline) or not findings.blocked:
                 findings.notes.append(accepted_gap(part.subject, paired, part.floor))
         low, high = paired.interval()
         if not part.group or part.block_drop:

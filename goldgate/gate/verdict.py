@@ -42,7 +42,7 @@ def decide(evidence: Evidence, gate: Gate) -> Decision:
         _judge_coverage(look, findings)
     _remark(look, findings)
     paired = look.overall.paired if look.overall.pairs else None
-    bound = paired and boundaries.drop_not_ruled_out(paired, look.single_look)
+    bound = boundaries.drop_not_ruled_out(paired, look.single_look) if paired else None
     found = look.blockers.found
     sound = all(reason.rule in ("cost", "target") for reason in findings.reasons) and not found["inherited"]
     return Decision(
@@ -114,7 +114,7 @@ def _remark(look: Look, findings: Findings) -> None:
     if unused := sorted(set(look.gate.task_types) - {each.case.task_type for each in look.tallies}):
         findings.notes.append(f"The rules name task types that no case here has: {', '.join(unused)}.")
     pairs = look.overall.pairs
-    if unconfirmed := [flip.tally.case for flip in look.flips.losses if not flip.confirmed]:
+    if findings.reasons and (unconfirmed := look.flips.unconfirmed):
         findings.notes.append(f"Unconfirmed flips from pass to fail: {names(unconfirmed)}.")
     if (holdout := [each for each in pairs if each.case.holdout]) and len(holdout) < len(pairs):
         dev = compare_passes(patterns_of([each for each in pairs if not each.case.holdout]))
@@ -137,4 +137,6 @@ def _ship(look: Look, bound: float | None) -> Reason:
     else:
         gain = overall.paired.fall <= -boundaries.SIGNIFICANT
     ending = ", a significant gain." if gain else f". A drop of more than {points(bound)} is ruled out."
+    if unconfirmed := look.flips.unconfirmed:
+        ending += f" Unconfirmed, so perhaps by luck, {names(unconfirmed)} went from pass to fail."
     return Reason("ship", "success", f"Success {movement(overall.paired)}{ending}")

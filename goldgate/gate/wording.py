@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from goldgate.cases.case import Case
 
-_NAMED = 10
+_NAMED, _NAMED_CHARACTERS = 10, 100
 
 
 def percent(rate: float) -> str:
@@ -34,8 +34,10 @@ def names(cases: list[Case]) -> str:
     """Such as `a, b, 3 more and 2 holdout cases`."""
     ids = shown_ids(cases)
     parts = ids[:_NAMED]
-    if len(ids) > _NAMED:
-        parts.append(f"{len(ids) - _NAMED:,} more")
+    while len(parts) > 1 and sum(map(len, parts)) > _NAMED_CHARACTERS:
+        parts.pop()
+    if len(ids) > len(parts):
+        parts.append(f"{len(ids) - len(parts):,} more")
     if len(cases) > len(ids):
         parts.append(count(len(cases) - len(ids), "holdout case"))
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
