@@ -62,7 +62,7 @@ def _content(cell: Any) -> Any:
 
 def _rows(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # Some writers state a wrong size, which would cut the sheet short.
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 def _grid(path: Path, sheet: Any) -> Grid:

@@ -13,7 +13,7 @@ from goldgate.errors import InputError
 from goldgate.hashing import fingerprint
 from goldgate.store import Store, key_part
 
-HEAD = "dataset"
+HEAD = "datasets"
 _KEPT_IN_MEMORY = 3
 _recent: WeakKeyDictionary[Store, tuple[Dataset, ...]] = WeakKeyDictionary()
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, get_args, get_origin
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from goldgate.cases import cells
+from goldgate.errors import InputError
 from goldgate.settings import Settings
 
 ALIASES = {
@@ -163,7 +164,7 @@ class Case(Settings):
             return given
         fields: dict[str, Any] = {}
         for key, value in given.items():
-            name = ALIASES.get(key, key)
+            name = ALIASES.get(key) or str(key)
             # Spaces alone are an input worth testing, and so is the word null.
             if cells.is_blank(value) and not (name == "input" and value and cells.is_blank(given.get("user_goal"))):
                 if name not in _readers():
@@ -193,10 +194,15 @@ def _check_schema(encoded: str) -> None:
     from jsonschema import Draft202012Validator, SchemaError
     from jsonschema.validators import validator_for
 
+    from goldgate.evaluators.schemas import validator
+
     schema = json.loads(encoded)
     known = isinstance(schema.get("$schema"), str)
     try:
         (validator_for(schema, Draft202012Validator) if known else Draft202012Validator).check_schema(schema)
+        validator(schema)
+    except InputError as error:
+        raise ValueError(str(error)) from None
     except SchemaError as error:
         raise ValueError(f"not a JSON Schema at {error.json_path} ({error.message[:120]})") from None
     except RecursionError:

@@ -7,17 +7,17 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from enum import Enum
-from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
 
+from goldgate.errors import InputError
+from goldgate.evaluators.patterns import compiled
 from goldgate.tables import Doubtful, squashed
 from goldgate.textfiles import Bare, parse_json
 
 MAX_DEPTH = 100
-MAX_REPEATS = 100_000
 _TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "on"), True) | dict.fromkeys(
     ("false", "no", "n", "f", "0", "0.0", "off"), False
 )
@@ -150,25 +150,13 @@ def texts(value: Any) -> list[str]:
     return [found for item in items(value) if item is not None and (found := text(item))]
 
 
-@lru_cache(maxsize=1024)
-def _check_pattern(pattern: str) -> str:
-    import regex
-
-    # Compiling unrolls counted repeats, so nested ones can take all memory.
-    groups = math.prod(int(count) or 1 for count in re.findall(r"\)\{(\d+)", pattern))
-    if groups * max(map(int, re.findall(r"(?<!\))\{(\d+)", pattern)), default=1) > MAX_REPEATS:
-        raise ValueError(f"a pattern repeats more than the limit of {MAX_REPEATS:,} times")
-    try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"not a regular expression ({error}); put a backslash before a literal ( [ * or ?") from None
-    return pattern
-
-
 def patterns(value: Any) -> list[str]:
     if isinstance(value, str) and re.match(r"\s*\[(?!\s*[\"“\]]|'.*'\]\s*$)", value):
         value = [value.strip()]  # A class of characters, such as [123] or [a,b].
-    return [_check_pattern(pattern) for pattern in texts(value)]
+    try:
+        return [compiled(pattern).pattern for pattern in texts(value)]
+    except InputError as error:
+        raise ValueError(str(error)) from None
 
 
 def objects(value: Any) -> list[Any]:

@@ -38,7 +38,7 @@ def repeated_ids(cases: Sequence[Case], places: Sequence[str]) -> Findings:
 
 
 def _checks_nothing(cases: Sequence[Case], _: Sequence[str]) -> Findings:
-    finding = "the case checks nothing; fill in must_contain, expected_output, expected_tools or another check"
+    finding = "the case checks nothing; fill in must_contain, expected_tools, evaluators or another check"
     return [None if checks_anything(case) else finding for case in cases]
 
 

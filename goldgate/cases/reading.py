@@ -103,7 +103,7 @@ def read_cases(rows: Iterable[Row], reading: Reading, *, need_input: bool) -> No
 def as_row(case: Case) -> dict[str, Any]:
     """What reads back as the same case. Metadata gets columns of its own where they would."""
     row = case_data(case)
-    rest = {}
+    rest: dict[str, Any] = {}
     for name, value in row.pop("metadata", {}).items():
         as_column = name and name == snake_case(name) and not name.startswith(_KEEP) and not _likely_meant(name)
         (row if as_column and value and _metadata(value) == value else rest)[name] = value

@@ -112,7 +112,9 @@ def _publish(
         if parent == dataset.version:  # Back from another golden set, with nothing new.
             parent = next(record.parent for record in dataset_history(store) if record.version == parent)
         why = reason or (diff_datasets(load_dataset(store, parent), dataset).summary if parent else "first version")
-        approved = (head and head.approved) if approvals is None else store.add("approved-cases", approvals)
+        approved = head.approved if head else None
+        if approvals is not None:
+            approved = store.add("approved-cases", approvals)
         record = DatasetRecord(
             dataset.version,
             parent,
@@ -170,6 +172,7 @@ def version_source(project: "Project", *, reason: str | None = None, source: Dat
 
     def build(head: DatasetRecord | None) -> tuple[_Checked, None]:
         nonlocal shortcut
+        shortcut = ""
         inputs = [hashes, origin.name, is_own, head and head.approved, archive.checks_key("", expectations)]
         key = f"dataset-files/{fingerprint([_reader_hash(), *inputs])}.json"
         if (version := store.find(key, str)) and (known := archive.find_dataset(store, version)):
@@ -196,7 +199,7 @@ def _change_approved(project: "Project", add: Sequence[Case], drop: Sequence[str
     store, own = project.store, project.settings.dataset
     origin, expectations = (locate(own, project.root), own.expectations) if own else (None, ())
     latest = store.latest(HEAD, DatasetRecord)
-    source = origin.name if origin else latest and latest.source
+    source = origin.name if origin else latest.source if latest else None
 
     def build(head: DatasetRecord | None) -> tuple[_Checked, _Approvals | None]:
         before = _approvals(store, head)

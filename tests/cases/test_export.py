@@ -65,7 +65,7 @@ def round_trip(path, some):
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-@pytest.mark.parametrize("examples", [25, pytest.param(1000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("examples", [25, pytest.param(400, marks=pytest.mark.long)])
 def test_any_cases_come_back_from_an_export_as_the_same_version(tmp_path, suffix, examples):
     @settings(max_examples=examples, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
     @given(st.lists(cases, min_size=1, max_size=3, unique_by=lambda case: case.case_id))

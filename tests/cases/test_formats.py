@@ -146,7 +146,7 @@ j,ten, with a comma,,,,,,x
     for expected in (
         "must_contian: unknown field; did you mean `must_contain`?",
         "row 2: risk_level: 'severe' is not one of: low, medium, high, critical",
-        "row 3: must_match: not a regular expression",
+        "row 3: must_match: the pattern",
         "row 4: expected_json_schema: not a JSON Schema at $.type",
         "row 5: must_not_contain: not valid JSON",
         "row 6: expected_tools.0.name: 'lookup, refund' is not the name of one tool",
@@ -176,6 +176,8 @@ j,ten, with a comma,,,,,,x
         ("a.json", '[{"case_id": "a", "input": "b", "input": "c"}]', "'input' stands twice"),
         ("a.json", '[{"case_id": "a", "input": "b", "max_cost_usd": NaN}]', "max_cost_usd: nan is not a value"),
         ("a.json", '[{"case_id": "a", "input": "b", "must_contain": [""]}]', "checks nothing"),
+        ("a.yaml", "- {case_id: a, input: b, expected_json_schema: {$ref: '#/nowhere'}}", "item 1: expected_json"),
+        ("a.yaml", "- {case_id: a, input: b, expected_json_schema: {name: string}}", "anything would pass"),
         ("a.jsonl", RECORDS[0] + "\n{broken\n5", "line 2: not valid JSON"),
         ("a.yaml", "- case_id: a\n  input: b\n  input: c", "line 3: the key 'input' stands twice"),
         ("a.yaml", "- case_id: a\n  input: Where is order #123?", "line 2: ` #` starts a comment"),

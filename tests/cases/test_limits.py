@@ -42,7 +42,7 @@ def zipped(path):
         ("deep.yaml", "[" * 100_000, "200 levels"),
         ("laughs.yaml", LAUGHS, "aliases repeat more than"),
         ("loop.yaml", "&a [*a]", "no earlier anchor"),
-        ("pattern.csv", "case_id,input,must_match\na,b,((ab){9999}){9999}", "limit of 100,000 times"),
+        ("pattern.csv", "case_id,input,must_match\na,b,((ab){9999}){9999}", "more than 100,000 times"),
     ],
     ids=lambda value: value if isinstance(value, str) and "." in value else "",
 )
