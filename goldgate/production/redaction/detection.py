@@ -16,7 +16,9 @@ _SHORT = 48
 
 
 def _in_text(text: str, parsed: bool) -> list[Span]:
-    certain = [*find_credentials(text), *find_identifiers(text)]
+    certain = find_credentials(text)
+    keys = {span.start for span in certain}  # `password@host` in a URL has the form of an email address
+    certain += [span for span in find_identifiers(text) if span.start not in keys]
     spans = [*certain, *find_fields(text, parsed=parsed)]
     if _DIGIT.search(text):
         spans += [*find_birth_dates(text), *find_numbers(text, certain), *find_english_addresses(text)]

@@ -17,7 +17,7 @@ PERSON = (
 )
 _RELATIVE = r"wife|husband|spouse|partner|son|daughter|kid|child|mother|father|mom|dad|brother|sister|friend|colleague"
 _CUED = [
-    re.compile(pattern)
+    re.compile(pattern, re.MULTILINE)
     for pattern in (
         rf"(?i:\b(?:(?:my|his|her|their|your|first|last|full|maiden|given|family|the|under|{PERSON}|'s) name|surname)"
         rf"(?: on \w+ \w+)?(?: is| was|'s|[:?,])?"
@@ -29,12 +29,13 @@ _CUED = [
         rf"(?i:\b(?:calls? me|named|on behalf of|attn:?|c/o|signed by|my (?:{_RELATIVE})(?: is)?,?)) (?P<name>{_NAME})",
         rf"(?i:\b(?:i am|i['’]m|this is|it['’]s|(?:{PERSON})(?: is|:)?"
         rf"|(?:booked|registered|account|reservation|is|['’]s) under)) (?P<name>{_FULL_NAME})",
-        rf"(?P<name>{_FULL_NAME})(?= ?[<(,] ?[\w.+-]{{1,64}}@| lives (?:at|on|in)\b| was born\b| here[,.]| speaking\b)",
+        rf"\b(?P<name>{_FULL_NAME})(?= ?[<(,] ?[\w.+-]{{1,64}}@"
+        rf"| lives (?:at|on|in)\b| was born\b| here[,.]| speaking\b)",
         rf"(?:성명|이름|성함|예금주|고객명|환자명?)(?: ?\([^()\n]{{1,8}}\))?[은는]?[ :]{{1,4}}(?P<name>{_NAME})",
-        rf"(?P<name>{_FULL_NAME})(?= ?(?:님|씨|고객)|[ \t/|(,]{{1,6}}(?:[가-힣]{{2,6}}[ \t/|,]{{1,6}})?\d{{6}}-[5-8])",
+        rf"\b(?P<name>{_FULL_NAME})(?= ?(?:님|씨|고객)"
+        rf"|[ \t/|(,]{{1,6}}(?:[가-힣]{{2,6}}[ \t/|,]{{1,6}})?\d{{6}}-[5-8])",
         r"(?i:\bmy name(?: is|['’]s)) (?P<name>[a-z]{2,20}(?: [a-z]{2,20})?)\b",
     )
-    for pattern in ["(?m)" + pattern]
 ]
 _NOT_NAMES = frozenset(
     """a again agent all also an and api are assistant at bot but can claude could customer details different do email
@@ -61,7 +62,8 @@ _POSTCODE_AFTER = re.compile(
     rf"\.?(?:,?\s{{1,3}}{_WORD}){{0,5}},?\s{{1,3}}(\d{{5}}(?:-\d{{4}})?|[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}})\b"
 )
 _CUED_STREET = re.compile(
-    r"(?i:(?<!mail )(?<!ip )(?<!web )\baddress(?: is| to| with|:)|\b(?:live|lives|living|located|reside|resides) (?:at|on)"
+    r"(?i:(?<!mail )(?<!ip )(?<!web )\baddress(?: is| to| with|:)"
+    r"|\b(?:live|lives|living|located|reside|resides) (?:at|on)"
     r"|\b(?:ship|shipped|deliver|delivered|send|sent|mail|moved)(?: it)? to):?\s{1,8}"
     rf"((?:\d{{1,6}} ){{1,2}}{_NAME}(?: \d{{1,5}}\b)?"
     rf"|{_WORD}(?: [{LETTER}.]{{1,20}}){{0,3}} \d{{1,5}}\b(?![-/:,.]\d))"

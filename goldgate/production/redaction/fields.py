@@ -40,10 +40,12 @@ _SIGN_OF_THING = re.compile(
 _EMPTY = re.compile(r"(?i)\W*|none|null|n/?a|unknown|true|false|string|required|optional|없음|미상")
 _PAIR = re.compile(
     r"""(?<![\w.-])(?P<key>[\w.-]{2,48}+)(?:["']?[ ]?[:=][ ]?(?:"(?P<a>[^"\n]{1,200}+)"|'(?P<b>[^'\n]{1,200}+)')"""
-    r"""|["']: ?(?P<c>\d{3,20}+)(?!\.)|=(?P<d>[^&\n"',;)]{1,200}+(?=&)|[^&\s"',;)]{1,200}+))"""
+    r"""|["']: ?(?P<c>\d{3,20}+)(?!\.)|=(?P<d>[^&\n"',;)]{1,200}+(?=&)"""
+    r"""|[A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20}){1,3}\b|[^&\s"',;)]{1,200}+))"""
 )
 _SPOKEN_SECRET = re.compile(
-    r"(?:\b(?:password|passcode|pin|cvv|cvc|security code|otp|api key|token)(?: is|:)|(?:비밀번호|비번|인증번호)[은는:]?) ?"
+    r"(?:\b(?:password|passcode|pin|cvv|cvc|security code|otp|api key|token)(?: is|:)"
+    r"|(?:비밀번호|비번|인증번호)[은는:]?) ?"
     r"[\"'`]?((?=[!-~]{0,40}[\d!@#$%^&*]\w|[A-Za-z]{3,40}\d)"
     r"[!#-&(-+\--_a-~]{2,80}[\w!@#$%^&*])(?<![가-힣])(?!자리|회|번)",
     re.I | re.A,

@@ -34,7 +34,8 @@ _ASSIGNED = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _PLACEHOLDER = re.compile(
-    r"redacted|example|your|dummy|placeholder|change-?me|xxxx|\*\*\*|[{}<>$]|^%\(|^(?:my)?(?:pass(?:word|wd)?|pwd|secret)$",
+    r"redacted|example|your|dummy|placeholder|change-?me|xxxx|\*\*\*|[{}<>$]|^%\("
+    r"|^user\d+$|^(?:my)?(?:pass(?:word|wd)?|pwd|secret)$",
     re.IGNORECASE,
 )
 _CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z0-9]|[A-Z][0-9]|[0-9][A-Za-z])")

@@ -41,6 +41,12 @@ def _as_the_leak_check_sees(text: str) -> list[str]:
     return [span.kind for span in find_identifiers(text, ("card", "resident_number", "ssn"))]
 
 
+def _alike_to_the_leak_check(text: str, new_digits: str) -> bool:
+    """Redaction must neither make a case trip the leak check nor hide the leak that it is about."""
+    spellings = ((text, _with_digits(text, new_digits)), (digits_of(text), new_digits))
+    return all(_as_the_leak_check_sees(old) == _as_the_leak_check_sees(new) for old, new in spellings)
+
+
 class StandIns:
     """One value has one stand-in however it is spelled, and no two values share one."""
 
@@ -104,7 +110,7 @@ class StandIns:
         """The country and area codes stay, so that every spelling of a number ends the same way."""
         number, *extension = re.split(r"(?= ?(?:x|ext))", phone, maxsplit=1)
         digits = digits_of(number)
-        if not 7 <= len(digits) <= 13:
+        if not 7 <= len(digits) <= 13 or _as_the_leak_check_sees(number):
             return self._number(phone, "phone")
         if re.fullmatch(r"(?:82)?0?10\d{8}", digits):
             count, unassigned = 8, "0"
@@ -117,7 +123,10 @@ class StandIns:
             head = unassigned[: 1 if crowded else None]
             return head + _digits(random, count - len(head))
 
-        tail = self._choose("phone", digits[-count:], draw)
+        def fits(tail: str) -> bool:
+            return _alike_to_the_leak_check(number, digits[:-count] + tail)
+
+        tail = self._choose("phone", digits[-count:], draw, fits)
         return _with_digits(number, digits[:-count] + tail) + "".join(self._number(part, "unit") for part in extension)
 
     def _birth_date(self, text: str) -> str:
@@ -158,24 +167,24 @@ class StandIns:
         )
 
     def _number(self, text: str, kind: str) -> str:
-        """Other digits in the same layout. The leak check sees in it just what it saw in the original."""
+        """Other digits in the same layout."""
         digits = digits_of(text)
         if not digits:
             return self._credential(text)
-        seen = _as_the_leak_check_sees(text), _as_the_leak_check_sees(digits)
+        kind = next(iter(_as_the_leak_check_sees(text)), kind)
 
         def draw(random: Random, _: bool) -> str:
-            if kind == "resident_number" and len(digits) == 13 and (seen[0] or text.isdigit()):
+            if kind == "resident_number" and len(digits) == 13 and (text.isdigit() or _as_the_leak_check_sees(text)):
                 year = random.randrange(0, 15) if digits[6] in "3478" else random.randrange(50, 100)
                 year = max(year, 10) if digits[0] != "0" else year
                 born = f"{year:02d}{random.randrange(1, 13):02d}{random.randrange(1, 29):02d}"
                 return born + digits[6] + _digits(random, 6)
-            issuer = digits[:2] if (kind == "card" or seen[1]) and len(digits) > 11 else str(random.randrange(1, 9))
+            issuer = digits[:2] if kind == "card" and len(digits) > 11 else str(random.randrange(1, 9))
             return issuer + _digits(random, len(digits) - len(issuer))
 
         def fits(drawn: str) -> bool:
             if kind == "card" and passes_luhn(drawn) != passes_luhn(digits):
                 return False
-            return seen == (_as_the_leak_check_sees(_with_digits(text, drawn)), _as_the_leak_check_sees(drawn))
+            return _alike_to_the_leak_check(text, drawn)
 
         return _with_digits(text, self._choose("number", digits, draw, fits))
