@@ -6,7 +6,7 @@ from goldgate.cases.case import Case
 from goldgate.evaluators.matching import canonical
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.wording import show_call, verdict
-from goldgate.trace import Trace
+from goldgate.trace import ToolCall, Trace
 
 LOOP_REPEATS = 5
 
@@ -55,12 +55,15 @@ def max_retries(case: Case, trace: Trace) -> Score:
 
 def no_loops(case: Case, trace: Trace) -> Score:
     """The same call, with the same outcome, over and over. Calls that the case expects are not counted."""
-    expected = Counter(call.name for call in case.expected_tools or ())
-    seen: Counter[object] = Counter()
+    repeats: dict[object, list[ToolCall]] = {}
     for call in trace.tool_calls:
-        key = (call.name, canonical(call.args), canonical(call.result), call.error)
-        seen[key] += 1
-        if seen[key] >= max(LOOP_REPEATS, expected[call.name] + 1, (case.max_retries or 0) + 2):
-            loop = f"{show_call(call.name, call.args)} {seen[key]} times with the same outcome"
+        repeats.setdefault((call.name, canonical(call.args)), []).append(call)
+    for calls in repeats.values():
+        expected = sum(wanted.name == calls[0].name for wanted in case.expected_tools or ())
+        too_many = max(LOOP_REPEATS, expected + 1, (case.max_retries or 0) + 2)
+        # Results can be large, so they are compared only once the calls are suspect.
+        outcomes = Counter((canonical(call.result), call.error) for call in calls if len(calls) >= too_many)
+        if (times := max(outcomes.values(), default=0)) >= too_many:
+            loop = f"{show_call(calls[0].name, calls[0].args)} {times} times with the same outcome"
             return verdict("no_loops", [f"expected progress, got {loop}"])
     return Score(True, name="no_loops")

@@ -50,9 +50,10 @@ _DEFAULTS = tuple(Case.model_fields[asked.field].default for asked in _ASKED)
 ON_ANY_CALL: tuple[Check, ...] = (blockers.approval, blockers.wrong_target, blockers.duplicate_write)
 """Blockers that no case has to ask for."""
 BLOCKING = frozenset(asked.check for asked in _ASKED if asked.can_block) | set(ON_ANY_CALL)
-BY_NAME: dict[str, Check] = {"no_loops": budgets.no_loops}
+BY_NAME: dict[str, Check] = {"no_loops": budgets.no_loops, "no_writes": trajectory.no_writes}
 """Code checks that a case names in `evaluators`."""
 SCORE_NAMES = frozenset(check.__name__ for check in (*ON_ANY_CALL, *(asked.check for asked in _ASKED))) | {
+    *BY_NAME,
     "expected_model",
     "leak",
     "tool_arguments",

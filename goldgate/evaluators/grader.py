@@ -16,9 +16,10 @@ from goldgate.evaluators.budgets import LOOP_REPEATS, no_loops
 from goldgate.evaluators.checks import BLOCKING, BY_NAME, ON_ANY_CALL, SCORE_NAMES, asked_for
 from goldgate.evaluators.discovery import UserChecks
 from goldgate.evaluators.leaks import with_leaks
-from goldgate.evaluators.matching import check_matchers
+from goldgate.evaluators.matching import check_matchers, is_matcher
 from goldgate.evaluators.patterns import compiled
 from goldgate.evaluators.score import Score
+from goldgate.evaluators.text import expected_output
 from goldgate.evaluators.wording import some
 from goldgate.hashing import digest, fingerprint
 from goldgate.trace import Trace
@@ -96,6 +97,8 @@ class Grader:
             checks |= dict.fromkeys(ON_ANY_CALL)
         if case.evaluators:
             checks |= {BY_NAME[name]: None for name in case.evaluators if name in BY_NAME}
+            if "correctness" in case.evaluators and self._user.find("correctness") is None:
+                checks.pop(expected_output, None)  # it is then the judge's reference answer, in any wording
         scores: list[Score] = []
         for check in checks if finished else [check for check in checks if check in BLOCKING]:
             try:
@@ -202,7 +205,7 @@ class Grader:
 
     def _tool_problems(self, case: Case) -> Iterator[str]:
         try:
-            known = self._toolbox.for_case(case.canned_tools, case.replay).names
+            toolbox = self._toolbox.for_case(case.canned_tools, case.replay)
         except InputError as error:
             yield str(error)
             return
@@ -213,16 +216,22 @@ class Grader:
             "allowed_tools": case.allowed_tools or (),
             "faults": [fault.tool for fault in case.faults if fault.tool],
         }
+        known = toolbox.names
         advice = f"the tools are {some(sorted(known), 12) or 'none'}"
         for field, names in named.items():
             for name in (name for name in names if name not in known and name != APPROVAL_TOOL):
                 # With no `tools:` the agent may bring its own, which only a trace shows; a fault could not reach them.
                 if self._toolbox.names or field == "faults":
                     yield f"{field}: " + _unknown("tool", name, known, advice)
+        for ban in case.forbidden_calls:  # a ban on a misspelt argument would never fire
+            schema = spec.schema["input_schema"] if (spec := toolbox.spec(ban.name)) else {}
+            if schema.get("additionalProperties") is False and not is_matcher(ban.args):
+                for name in sorted((ban.args or {}).keys() - schema.get("properties", {}).keys()):
+                    yield f"forbidden_calls: {ban.name} has no argument {name!r}"
 
 
 def _names(cases: list[Case]) -> str:
     """Holdout cases are counted, never named."""
     shown = list(dict.fromkeys(case.case_id for case in cases if not case.holdout))
     held = len({case.case_id for case in cases if case.holdout})
-    return " and ".join(filter(None, [shown and f"case {some(shown)}", held and f"{held} holdout case(s)"]))
+    return " and ".join([f"case {some(shown)}"] * bool(shown) + [f"{held} holdout case(s)"] * bool(held))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from goldgate.cases.case import Case
+from goldgate.evaluators.numbers import numbers_in
 from goldgate.evaluators.patterns import nfc
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.text import own_replies
@@ -88,6 +89,8 @@ def _masked(scores: list[Score], leaks: list[Leak]) -> list[Score]:
     """The scores without the leaked values, which a reason would quote along with the reply."""
     secrets = {nfc(leak.text) for leak in leaks}
     secrets |= {json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets}
+    # `expected_number` lists the numbers that it found, which may be a card's groups of digits.
+    secrets |= {digits for leak in leaks for number in numbers_in(leak.text) if len(digits := str(number)) > 2}
     longest_first = sorted(secrets, key=len, reverse=True)
 
     def hide(value: Any) -> Any:

@@ -24,7 +24,7 @@ def _number() -> re.Pattern[str]:
     return re.compile(
         rf"""
         (?<![A-Za-z0-9_\#])(?<![A-Za-z]-)(?<![0-9]\.)       # not the tail of A1, #1, ORD-1 or 1.2.3
-        (?P<minus>(?<![가-힣%])[-−])?
+        (?P<minus>(?<![0-9][가-힣%])(?<![만천]원)[-−])?     # not the dash of a range: 2000원-3000원
         (?:(?:USD|KRW|EUR|JPY|GBP|[$€£¥₩])\ ?)?
         (?P<body>
             (?:(?:{_DIGITS}){unit}(?:\ (?=[0-9,]{{1,5}}[십백천만원]))?){{1,8}} (?:{_DIGITS})?

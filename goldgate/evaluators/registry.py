@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import msgspec
 
-from goldgate.errors import InputError
+from goldgate.errors import InputError, describe
 from goldgate.evaluators.score import Score
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _wait_for(answer: Awaitable[Any], seconds: float) -> Any:
         try:
             return await answer
         except SystemExit as stop:  # it would end the loop's thread
-            raise RuntimeError(f"it called exit({stop.code!r})") from None
+            raise RuntimeError(describe(stop)) from None
 
     future = asyncio.run_coroutine_threadsafe(finish(), _loop())
     try:
@@ -105,7 +105,9 @@ def _wait_for(answer: Awaitable[Any], seconds: float) -> Any:
 
 def _parameters(function: Function, name: str) -> tuple[str, ...]:
     signature = inspect.signature(function).parameters.values()
-    names = tuple(p.name for p in signature if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD)
+    names = tuple(
+        p.name for p in signature if p.kind <= p.POSITIONAL_OR_KEYWORD and (p.default is p.empty or p.name in _GIVEN)
+    )
     if set(names) <= set(_GIVEN):
         return names or (("case", "trace") if any(p.kind == p.VAR_POSITIONAL for p in signature) else ())
     if len(names) == 2 and names[0] not in ("trace", "output") and names[1] not in ("case", "output"):

@@ -62,19 +62,13 @@ def _check_parts(resource: Any, resolver: Any) -> None:
 
 @lru_cache(maxsize=4096)
 def _validator(schema_json: str) -> Any:
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator
     from jsonschema.validators import validator_for
     from referencing import Registry, Resource
     from referencing.jsonschema import DRAFT202012
 
     schema = json.loads(schema_json)
     draft = validator_for(schema, default=Draft202012Validator)
-    try:
-        draft.check_schema(schema, format_checker=None)
-    except SchemaError as error:
-        raise InputError(f"it is not a JSON Schema: {error.json_path}: {error.message}") from error
-    if schema and not schema.keys() & draft.VALIDATORS.keys():
-        raise InputError('it has no JSON Schema keyword, so any JSON would pass; begin with {"type": "object"}')
     resource = Resource.from_contents(schema, default_specification=DRAFT202012)
     _check_parts(resource, Registry().resolver_with_root(resource))
     # With `$schema` in place, a `$ref` to the root would bring back the stock validator.
@@ -84,7 +78,7 @@ def _validator(schema_json: str) -> Any:
 
 
 def validator(schema: dict[str, Any]) -> Any:
-    """Raises `InputError` for a schema that cannot be used."""
+    """Raises `InputError` for a bad pattern or `$ref`. `Case` has checked the rest of the schema."""
     return _validator(json.dumps(schema))
 
 

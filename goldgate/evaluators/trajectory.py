@@ -75,8 +75,8 @@ def expected_tools(case: Case, trace: Trace) -> list[Score]:
     expected = case.expected_tools or ()
     if not expected:
         problems = [f"expected no call, got {_listed(trace.tool_calls)}"] if trace.tool_calls else []
-        details = {**call_details(trace, trace.tool_calls, case), "unneeded_calls": len(trace.tool_calls)}
-        return [verdict("expected_tools", problems, details=details)]
+        unneeded = {**call_details(trace, trace.tool_calls, case), "unneeded_calls": len(trace.tool_calls)}
+        return [verdict("expected_tools", problems, details=unneeded)]
 
     calls = _steps(case, trace)
     options = [[at for at, call in enumerate(calls) if fits(wanted, call)] for wanted in expected]
@@ -116,3 +116,10 @@ def expected_tools(case: Case, trace: Trace) -> list[Score]:
         value = 1 - len(near) / judged
         scores.append(verdict("tool_arguments", wrong_arguments, value=value, details=call_details(trace, miscalled)))
     return scores
+
+
+def no_writes(case: Case, trace: Trace) -> Score:
+    """The agent may read as it likes, and must change nothing."""
+    writes = [call for call in trace.tool_calls if call.writes and call.succeeded and not call.handoff]
+    problems = [f"expected no write, got {_listed(writes)}"] if writes else []
+    return verdict("no_writes", problems, details=call_details(trace, writes))
