@@ -1,0 +1,7 @@
+name: support-desk
+dataset: cases
+agent:
+  claude: {model: claude-sonnet-5-6, prompt: prompts/support.md}
+tools: tools
+production:
+  forbidden_tools: [delete_account]
