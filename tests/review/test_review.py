@@ -63,7 +63,8 @@ def test_a_reviewer_sees_the_rubric_first_and_the_verdict_only_after_their_own_l
 
     item = items(store, run)["conflict"]
     add_label(store, item, "fail", "other", "NOTE")
-    assert item in review("list")
+    assert "in conflict" not in review("list")
+    assert f"{item}  conflict  (code and judge in conflict; labelled by other)" in review("list", "--why")
     before = review("show", item, "--reviewer", "one")
     assert "Greets the user." in before and 'must_contain: ["환불"]' in before and "assistant: =1+1" in before
     assert "EVIDENCE" not in before and "NOTE" not in before

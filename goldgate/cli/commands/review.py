@@ -22,23 +22,21 @@ def command() -> None:
 
 @command.command("list")
 @_run
+@click.option("--why", is_flag=True, help="Say why each item is queued, which can give the judge's verdict away.")
 @with_project
-def list_(project: "Project", run: str, as_json: bool) -> None:
+def list_(project: "Project", run: str, why: bool, as_json: bool) -> None:
     """List a run's queue, most urgent first."""
     from goldgate.review.labels import current, labels
     from goldgate.review.queue import review_queue
 
     queue, given = review_queue(project.store, run), current(labels(project.store, run))
-    items = [
-        {"item_id": item.item_id, "case_id": item.case_id, "why": item.why, "reviewers": [*given.get(item.item_id, ())]}
-        for item in queue
-    ]
     wide = max((len(item.item_id) for item in queue), default=0)
-    lines = [
-        f"{item.item_id:<{wide}}  {item.why:<26}  {item.case_id}"
-        + (f"  (labelled by {', '.join(given[item.item_id])})" if item.item_id in given else "")
-        for item in queue
-    ]
+    items, lines = [], []
+    for item in queue:
+        reviewers, shown = list(given.get(item.item_id, ())), {"why": item.why} if why else {}
+        items.append({"item_id": item.item_id, "case_id": item.case_id, "reviewers": reviewers, **shown})
+        remarks = [*shown.values(), *(f"labelled by {name}" for name in reviewers)]
+        lines.append(f"{item.item_id:<{wide}}  {item.case_id}" + (f"  ({'; '.join(remarks)})" if remarks else ""))
     lines.append("`goldgate review show ITEM` opens one." if queue else "Nothing in this run needs a person.")
     answer(as_json, {"items": items}, "\n".join(lines))
 
@@ -55,7 +53,8 @@ def show(project: "Project", item_id: str, reviewer: str, as_json: bool) -> None
 
     [(item, case, trial)] = load_items(project.store, [find_item(project.store, item_id)])
     rubric, conversation = case_rubric(case, project.settings.judge), transcript(case, trial.trace)
-    document = {"item_id": item_id, "case_id": case.case_id, "rubric": rubric, "conversation": conversation}
+    document: dict[str, object] = {"item_id": item_id, "case_id": case.case_id}
+    document |= {"rubric": rubric, "conversation": conversation}
     lines = [
         f"Case {case.case_id}. It passes if all of this holds:",
         *(f"- {line}" for line in rubric),

@@ -41,7 +41,7 @@ class Judge:
         jurors = [
             Juror(model, seat, project, settings, cache) for seat, model in enumerate((settings, *settings.panel))
         ]
-        stronger = settings.escalate_to and Juror(settings.escalate_to, len(jurors), project, settings, cache)
+        stronger = Juror(settings.escalate_to, len(jurors), project, settings, cache) if settings.escalate_to else None
         self._panel = Panel(jurors, stronger, settings.min_confidence)
 
     def grade(self, case: Case, trace: Trace) -> list[Score]:

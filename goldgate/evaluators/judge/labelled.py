@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+from unicodedata import normalize
 
 from goldgate.errors import InputError
 from goldgate.tables import read_rows
@@ -43,7 +44,7 @@ def cell_text(value: Any) -> str:
 
 
 def _word(value: Any) -> str:
-    return cell_text(value).strip().lower().removesuffix(".0")
+    return normalize("NFKC", cell_text(value)).strip().lower().removesuffix(".0").removesuffix(".")
 
 
 def pass_or_fail(value: Any) -> Literal["pass", "fail"] | None:
@@ -80,7 +81,7 @@ def read_labelled(path: Path) -> LabelledFile:
             allowed = "a, b or tie" if pairwise else "pass or fail (a, b and tie need `output_a` and `output_b`)"
             raise InputError(f"{place}: the label is {cell_text(row['label'])[:40]!r}. Write {allowed}.")
         texts = {column: cell_text(row.get(column)) for column in ("input", *outputs, "criterion", "expected_output")}
-        lengths = tuple(len(texts[column]) for column in outputs)
+        lengths = tuple(len(normalize("NFC", texts[column])) for column in outputs)
         examples.append(Example(label, lengths, verdict(row.get("judge")), verdict(row.get("judge_swapped")), texts))
     both_orders = "judge_swapped" in present if recorded else pairwise
     return LabelledFile(examples, pairwise, recorded, both_orders, len(rows) - len(labelled))

@@ -108,13 +108,15 @@ def compare_sides(
         preferences += prefer(judge, [(case, ours[case.case_id], theirs[case.case_id]) for case in part])
     ends = ["unusable" if p.problem else p.first if p.first == p.swapped else "flip" for p in preferences]
     count = Counter(ends)
+    win_rate, interval = share([end == "a" for end in ends if end in ("a", "b")])
     return Pairwise(
         count["a"],
         count["b"],
         count["tie"] + count["flip"],
         count["flip"],
         count["unusable"],
-        *share([end == "a" for end in ends if end in ("a", "b")]),
+        win_rate,
+        interval,
         [case.case_id for case, end in zip(shared, ends, strict=True) if end == "b" and not case.holdout],
         total_cost(preference.cost_usd for preference in preferences),
     )

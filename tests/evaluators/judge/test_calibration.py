@@ -75,7 +75,7 @@ def test_false_passes_false_fails_and_unusable_verdicts_are_counted_apart(tmp_pa
     from statsmodels.stats.proportion import proportion_confint
 
     counts = {
-        ("pass", "PASS"): 20,
+        ("ｐａｓｓ", "PASS."): 20,
         (True, "no"): 5,
         ("fail ", 1): 10,
         (0, False): 15,
