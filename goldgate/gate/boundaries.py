@@ -17,9 +17,11 @@ SIGNIFICANT = 2.9
 CLEAR = 5.1
 """Under 0.1%, so that repeated looks add little to the chance of a false block."""
 
-_SHIP, _BLOCK = 3.3, 3.9
+_SHIP, _BLOCK = 3.45, 3.9
 _SHIP_OUTRIGHT, _BLOCK_OUTRIGHT = 4.5, 5.6
 _OVERSHOOT, _LARGEST_STEP = 0.8, 1.7
+_LEAST_LOSSES = 3.3
+"""How many lost trials the drop must be expected to cause: it then causes none 3.7% of the time."""
 _CONTINUITY = 0.65
 
 
@@ -45,7 +47,7 @@ def rules_out(paired: Paired, margin: float, single_look: bool) -> bool:
     if (against := paired.against(margin)) >= _SHIP_OUTRIGHT:
         return True
     # With too few trials such a drop may show no loss at all, and then nothing overshoots.
-    enough = margin / paired.scales[0] >= _SHIP - EPSILON
+    enough = margin / paired.scales[0] >= _LEAST_LOSSES - EPSILON
     return enough and against - paired.against(0) >= _SHIP - _overshoot(paired, margin)
 
 

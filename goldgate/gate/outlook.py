@@ -32,9 +32,12 @@ def describe_plan(plan: Plan) -> str:
     if step := plan.to_ship:
         price = f", {dollars(step.cost_usd)}" if step.cost_usd else ""
         spend = f"{count(step.trials, 'trial')} a case ({count(step.agent_calls, 'agent call')}{price})"
-        lines.append(f"An unchanged agent needs about {spend}.")
+        agent = (
+            "An unchanged agent" if plan.measured_cases else "If it is as flaky as assumed below, an unchanged agent"
+        )
+        lines.append(f"{agent} needs about {spend}.")
     if step is None or step.trials > plan.max_trials:
-        lines.append(f"`max_trials` is {plan.max_trials}, so expect review: add cases, or raise it.")
+        lines.append(f"`max_trials` is {plan.max_trials}, so such a run would end in review: add cases, or raise it.")
     for group in plan.groups:
         if group.trials_to_ship is None or group.trials_to_ship > plan.max_trials:
             need = f"about {group.trials_to_ship}" if group.trials_to_ship else "too many"
