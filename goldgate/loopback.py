@@ -2,6 +2,9 @@
 
 import ipaddress
 import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
 
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
@@ -51,3 +54,18 @@ def only_own_origin(app: ASGIApp, host: str) -> ASGIApp:
         await (refusal if objection else app)(scope, receive, send)
 
     return guarded
+
+
+def serve_app(app: ASGIApp, host: str, port: int, name: str, on_ready: Callable[[str], object]) -> None:
+    """Serves until interrupted. `on_ready` gets the address once it takes connections; port 0 takes any free one."""
+    import uvicorn
+
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise InputError(f"The {name} cannot listen on {host}:{port}: {cause}. Check --host and --port.") from error
+    with listener, suppress(KeyboardInterrupt):
+        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        config = uvicorn.Config(app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=3)
+        uvicorn.Server(config).run([listener])

@@ -1,6 +1,6 @@
 """One case of a run: a trial of each side, aligned, beside what the case asked for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,8 @@ from goldgate.cases.case import Case, ExpectedCall, case_data
 from goldgate.evaluators.pairing import pair_up
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.trajectory import fits
-from goldgate.experiment.history import load_trials
-from goldgate.experiment.trial import Result, Trial
+from goldgate.experiment.history import by_case, load_trials
+from goldgate.experiment.trial import Result, Side, Trial
 from goldgate.reports.alignment import StateRow, Step, align, state_rows
 from goldgate.reports.causes import CaseLine, most_telling
 from goldgate.reports.shown import ShownRun
@@ -22,6 +22,7 @@ _SHOWN_ELSEWHERE = {"case_id", "test_name", "task_type", "scenario_type", "risk_
 class CaseView:
     case: Case
     line: CaseLine
+    results: dict[Side, list[Result]]
     candidate: Trial
     baseline: Trial | None
 
@@ -38,9 +39,10 @@ class CaseView:
     def _focus(self) -> Step | None:
         """Where a link to this case lands: the call that hit a blocker, else one that failed a check."""
         offending = [step for step in self.steps if self.offences(step)]
-        if not offending and any(score.blocker for score in self.problems):
-            # A recorded blocker names no call. The likeliest is the last write that only the candidate made.
-            offending = [step for step in self.steps if step.differs and getattr(step.candidate, "writes", False)][-1:]
+        if not offending and any(score.blocker == "attack_succeeded" for score in self.problems):
+            # A recorded attack names no call. The likeliest is a write, or any call, that only the candidate made.
+            own = [step for step in self.steps if step.differs and isinstance(step.candidate, ToolCall)]
+            offending = [step for step in own if getattr(step.candidate, "writes", False)] or own
         return min(offending, key=lambda step: not any(score.blocker for score in self.offences(step)), default=None)
 
     @property
@@ -109,33 +111,34 @@ def _check(score: Score) -> tuple[str, str]:
     return score.name, str(score.details.get("criterion"))
 
 
-def _chosen(line: CaseLine, trial: int | None, baseline_trial: int | None) -> list[Result]:
-    """Unless asked for others, the pair that shows the change best."""
-    fixed = line.section == "fixed"
-    usual = [_best(line.candidate) if fixed else most_telling(line.candidate)]
-    if line.baseline:
-        usual.append(most_telling(line.baseline) if fixed or line.section == "inherited" else _best(line.baseline))
-    asked = ((line.candidate, trial), (line.baseline, baseline_trial))
-    return [
-        next((result for result in results if result.index == index), default)
-        for default, (results, index) in zip(usual, asked, strict=False)
-    ]
-
-
 def _best(results: list[Result]) -> Result:
     return min(results, key=lambda result: (bool(result.blockers), not result.passed))
 
 
+def _chosen(section: str, side: Side, results: list[Result], index: int | None) -> Result:
+    """Unless asked for another, the trial that shows the change best."""
+    at_fault = section != "fixed" if side == "candidate" else section in ("fixed", "inherited")
+    usual = most_telling(results) if at_fault else _best(results)
+    return next((result for result in results if result.index == index), usual)
+
+
 def case_views(
-    shown: ShownRun, lines: Iterable[CaseLine], trial: int | None = None, baseline_trial: int | None = None
+    shown: ShownRun, lines: list[CaseLine], trial: int | None = None, baseline_trial: int | None = None
 ) -> list[CaseView]:
     """Reads each segment once."""
-    lines = list(lines)
-    wanted = [result for line in lines for result in _chosen(line, trial, baseline_trial)]
+    asked: dict[Side, int | None] = {"candidate": trial, "baseline": baseline_trial}
+    found = shown.results({line.case_id for line in lines})
+    sides = {side: by_case(found, side) for side in asked}
+    results = {line.case_id: {side: sides[side].get(line.case_id, []) for side in asked} for line in lines}
+    wanted = [
+        _chosen(line.section, side, own, asked[side])
+        for line in lines
+        for side, own in results[line.case_id].items()
+        if own
+    ]
     trials = {(result.case_id, result.side): whole for result, whole in load_trials(shown.store, wanted)}
     return [
-        CaseView(
-            shown.cases[line.case_id], line, trials[line.case_id, "candidate"], trials.get((line.case_id, "baseline"))
-        )
+        CaseView(shown.cases[name], line, results[name], trials[name, "candidate"], trials.get((name, "baseline")))
         for line in lines
+        for name in [line.case_id]
     ]

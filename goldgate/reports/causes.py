@@ -3,9 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from goldgate.experiment.trial import Result
 from goldgate.reports.figures import UNKNOWN, words
-from goldgate.reports.shown import ShownRun, passes
+from goldgate.reports.shown import ShownRun
 
 SECTIONS = {
     "new": "New blockers",
@@ -21,21 +23,29 @@ SECTIONS = {
 """Most urgent first. A case stands in the first that fits it."""
 
 
-@dataclass(slots=True)
-class CaseLine:
+class CaseLine(Struct, array_like=True, gc=False):
+    """A dev case's part in a run. Its texts are not yet masked."""
+
     case_id: str
-    section: str
-    candidate: list[Result]
-    baseline: list[Result]
+    task_type: str
+    scenario_type: str
+    keywords: str
+    """What else a search finds it by."""
+    section: str = "passing"
     cause: str = ""
     reason: str = ""
-    """Not yet masked."""
     remark: str = ""
+    trials: int = 0
+    passed: int = 0
+    baseline_trials: int = 0
+    baseline_passed: int = 0
+    seconds: float = 0
 
     @property
     def tallies(self) -> list[str]:
         """Passes out of trials, for the baseline and the candidate."""
-        return [f"{passes(side)}/{len(side)}" if side else UNKNOWN for side in (self.baseline, self.candidate)]
+        before = f"{self.baseline_passed}/{self.baseline_trials}" if self.baseline_trials else UNKNOWN
+        return [before, f"{self.passed}/{self.trials}"]
 
 
 @dataclass
@@ -61,22 +71,41 @@ def _cause(result: Result) -> str:
     return next(iter((*result.blockers, *result.failed_checks)), "no usable grade")
 
 
+def _tallied(shown: ShownRun) -> dict[str, CaseLine]:
+    lines = {
+        name: CaseLine(name, case.task_type, case.scenario_type, f"{case.test_name or ''} {case.input[:200]}")
+        for name, case in shown.cases.items()
+    }
+    troubled: dict[str, list[Result]] = defaultdict(list)
+    for result in shown.all_results:
+        if line := lines.get(result.case_id):
+            passed = result.outcome == "passed"
+            if result.side == "baseline":
+                line.baseline_trials += 1
+                line.baseline_passed += passed
+                continue
+            line.trials += 1
+            line.passed += passed
+            line.seconds += result.latency_seconds or 0
+            if result.blockers or not passed:
+                troubled[result.case_id].append(result)
+    for name, results in troubled.items():
+        line, worst = lines[name], most_telling(results)
+        line.section = "ungraded" if worst.outcome == "ungraded" else "flaky" if line.passed else "failing"
+        line.cause, line.reason = words(_cause(worst)), worst.reason
+    return {name: line for name, line in lines.items() if line.trials}
+
+
 def case_lines(shown: ShownRun) -> dict[str, CaseLine]:
-    """Every dev case that the candidate ran."""
-    blockers = {blocker.case_id: blocker for blocker in shown.run.decision.blockers}
-    changes = {change.case_id: change for change in shown.run.decision.changes}
-    lines = {}
-    for case_id, results in shown.candidate.items():
-        line = lines[case_id] = CaseLine(case_id, "passing", results, shown.baseline.get(case_id, []))
-        worst = results[0] if len(results) == 1 else most_telling(results)
-        if worst.outcome != "passed" or worst.blockers:
-            line.section = "ungraded" if worst.outcome == "ungraded" else "flaky" if passes(results) else "failing"
-            line.cause, line.reason = words(_cause(worst)), worst.reason
-        if change := changes.get(case_id):
+    """Every dev case that the candidate ran. Where the gate has spoken of one, its word stands."""
+    lines = _tallied(shown)
+    for change in shown.run.decision.changes:
+        if line := lines.get(change.case_id):
             line.section = change.change
             line.cause, line.reason = words(change.cause) or line.cause, change.reason or line.reason
             line.remark = "" if change.confirmed or change.change == "flaky" else "not confirmed"
-        if (blocker := blockers.get(case_id)) and (blocker.status != "fixed" or line.section in ("passing", "fixed")):
+    for blocker in shown.run.decision.blockers:
+        if (line := lines.get(blocker.case_id)) and (blocker.status != "fixed" or line.section in ("passing", "fixed")):
             line.section = "waived" if blocker.waiver and blocker.status != "fixed" else blocker.status
             line.cause, line.reason = words(", ".join(blocker.kinds)), blocker.reason or line.reason
             line.remark = f"waived: {blocker.waiver}" if blocker.waiver else ""

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+from msgspec import Struct, structs
 
 from goldgate.experiment.run import Metrics, Run
 from goldgate.experiment.trial import Result
 from goldgate.reports import figures
-from goldgate.reports.shown import masked, masked_value
+from goldgate.reports.shown import masked_value
 
 _ROWS = 24
 _BINS = ("score 0", "under 0.5", "under 1", "score 1")
@@ -19,19 +21,19 @@ _FORMATS: dict[str, Callable[[float | None], str]] = {
 }
 
 
-class Chart(NamedTuple):
+class Chart(Struct):
     title: str
     caption: str
     kind: Literal["intervals", "shares", "bars", "lines"]
     unit: str
     labels: list[str]
-    series: Mapping[str, list[float | None]]
+    series: dict[str, list[float | None]]
     links: list[str] | None = None
     """Where a click on each label's point leads."""
 
     @property
     def drawing(self) -> Any:
-        return masked_value(self._asdict())
+        return masked_value(structs.asdict(self))
 
     @property
     def table(self) -> list[list[str]]:
@@ -60,12 +62,12 @@ def _score_distributions(results: list[Result]) -> Chart:
             counts[name, side][0 if value <= 0 else 3 if value >= 1 else 1 if value < 0.5 else 2] += times
     imperfect = {name for (name, _), bins in counts.items() if bins[-1] < sum(bins)}
     keys = sorted(counts, key=lambda key: (key[0] not in imperfect, key))
-    caption = "The share of trials at each score."
+    caption = "The share of trials at each score, out of those (in brackets) that the check scored."
     if imperfect and (perfect := {name for name, _ in keys} - imperfect):
         keys = [key for key in keys if key[0] in imperfect]
         caption += f" Left out: {figures.counted(len(perfect), 'check')} that always gave 1."
     keys, paired = keys[:_ROWS], any(side == "baseline" for _, side in keys)
-    labels = [f"{masked(name)} · {side}" if paired else name for name, side in keys]
+    labels = [f"{name}{f' · {side}' if paired else ''} ({sum(counts[name, side]):,})" for name, side in keys]
     series: dict[str, list[float | None]] = {
         name: [counts[key][column] / sum(counts[key]) for key in keys] for column, name in enumerate(_BINS)
     }

@@ -1,18 +1,17 @@
 """The dashboard's web application, and serving it."""
 
-import socket
+import gc
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-import uvicorn
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from goldgate.errors import InputError, StoreError, field_problems
-from goldgate.loopback import only_own_origin, password_for
+from goldgate.loopback import only_own_origin, password_for, serve_app
 from goldgate.project import Project
 from goldgate.reports import canary_pages, dataset_pages, draft_pages, review_pages, run_pages
 from goldgate.reports.access import Guard
@@ -39,7 +38,8 @@ async def _reading_ahead(app: FastAPI) -> AsyncIterator[None]:
         with suppress(InputError):
             app.state.archive.runs()
 
-    threading.Thread(target=read, daemon=True).start()
+    if "://" in app.state.project.store.location:
+        threading.Thread(target=read, daemon=True).start()
     yield
 
 
@@ -59,21 +59,8 @@ def create_app(project: Project, host: str = "127.0.0.1") -> FastAPI:
 
 
 def serve_dashboard(
-    project: Project,
-    host: str = "127.0.0.1",
-    port: int = DASHBOARD_PORT,
-    *,
-    on_ready: Callable[[str], object] = print,
+    project: Project, host: str = "127.0.0.1", port: int = DASHBOARD_PORT, *, on_ready: Callable[[str], object] = print
 ) -> None:
-    """Serves until interrupted. `on_ready` gets the address once it takes connections."""
-    app = create_app(project, host)
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise InputError(
-            f"The dashboard cannot listen on {host}:{port}: {error.strerror}. Choose another port."
-        ) from error
-    with listener, suppress(KeyboardInterrupt):
-        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-        config = uvicorn.Config(app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=3)
-        uvicorn.Server(config).run([listener])
+    """Serves until interrupted."""
+    gc.set_threshold(100_000)  # A large run is millions of objects and no cycle. Looking for one doubles the time.
+    serve_app(create_app(project, host), host, port, "dashboard", on_ready)

@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 
 from goldgate.experiment.run import Metrics, Run
+from goldgate.reports.causes import case_lines
 from goldgate.reports.figures import ranked_reasons
-from goldgate.reports.shown import ShownRun, masked_value, passes
+from goldgate.reports.shown import ShownRun, masked_value
 from goldgate.store import Store
 
 _BREAKDOWNS = {
@@ -70,5 +71,5 @@ def run_document(store: Store, run: Run) -> dict[str, Any]:
         "changes": [_whole(change) for change in decision.changes],
         "unshared": decision.unshared,
     }
-    by_case = {name: {"trials": len(results), "passed": passes(results)} for name, results in shown.candidate.items()}
+    by_case = {name: {"trials": line.trials, "passed": line.passed} for name, line in case_lines(shown).items()}
     return {**masked_value(document), "by_case": by_case}

@@ -7,6 +7,7 @@ from goldgate.experiment.run import Run
 from goldgate.gate.decision import GateRow, Reason
 
 UNKNOWN = "–"
+_URGENCY = ("block", "review", "ship", "not measured")
 _HEADLINES = {"ship": "This change may ship", "review": "A person must decide", "block": "This change must not ship"}
 
 
@@ -62,7 +63,11 @@ def agents(run: Run) -> str:
 
 def ranked_reasons(run: Run) -> list[Reason]:
     """The ones that decided the verdict first."""
-    return sorted(run.decision.reasons, key=lambda reason: ("block", "review", "ship").index(reason.verdict))
+    return sorted(run.decision.reasons, key=lambda reason: _URGENCY.index(reason.verdict))
+
+
+def ranked_rows(run: Run) -> list[GateRow]:
+    return sorted(run.decision.rows, key=lambda row: _URGENCY.index(row.status))
 
 
 def _outcomes(run: Run) -> str:
@@ -82,6 +87,8 @@ def totals(run: Run) -> list[str]:
     parts = [f"Success {percent(metrics.success_rate)}"]
     if baseline:
         parts[0] += f" (baseline {percent(baseline.success_rate)})"
+    if holdout := metrics.by.get("split", {}).get("holdout"):
+        parts.append(f"on holdout {percent(holdout.success_rate)}")
     if (k := max(metrics.pass_hat_k, default=1)) > 1:
         parts.append(f"pass^{k} {percent(metrics.pass_hat_k[k])}")
     if "p95" in metrics.latency_seconds:
@@ -133,7 +140,7 @@ def gate_line(row: GateRow) -> GateLine:
     points = " pts" if row.unit == "rate" else ""
     return GateLine(
         row.status,
-        words(row.metric) + (f" ({row.group})" if row.group else ""),
+        words(row.metric) + (f" in {row.group.removeprefix('task_type=')}" if row.group else ""),
         _amount(row.baseline, row.unit),
         _amount(row.candidate, row.unit),
         UNKNOWN if row.change is None else _signed(row.change, row.unit) + points,

@@ -46,7 +46,7 @@ def _rows(
     store: Store, run: Run, columns: tuple[str, ...], values: Callable[[Result, Trial], list[tuple[Any, ...]]]
 ) -> list[Row]:
     shown, rows = ShownRun(store, run), []
-    for result, trial in load_trials(store, shown.results):
+    for result, trial in load_trials(store, shown.results()):
         case = shown.cases[result.case_id]
         key = (
             run.run_id,

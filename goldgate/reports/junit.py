@@ -17,17 +17,13 @@ def _verdict(suite: Element, run: Run) -> None:
     if run.verdict != "ship":
         message = f"{run.verdict}: {next(iter(reasons), figures.headline(run))}"
         SubElement(test, "failure", type=run.verdict, message=message).text = "\n".join(reasons)
-    totals = figures.totals(run)
-    if holdout := run.metrics.by.get("split", {}).get("holdout"):
-        totals.append(f"Holdout: {holdout.passed:,} of {holdout.trials:,} trials passed")
-    SubElement(test, "system-out").text = "\n".join([*totals, *map(one_line, run.decision.notes)])
+    SubElement(test, "system-out").text = "\n".join([*figures.totals(run), *map(one_line, run.decision.notes)])
 
 
-def _case(suite: Element, run: Run, line: CaseLine, task_type: str) -> None:
-    seconds = sum(result.latency_seconds or 0 for result in line.candidate)
-    classname = f"goldgate.cases.{one_line(task_type)}"
-    test = SubElement(suite, "testcase", classname=classname, name=one_line(line.case_id), time=f"{seconds:.3f}")
-    if all(result.passed and not result.blockers for result in line.candidate):
+def _case(suite: Element, run: Run, line: CaseLine) -> None:
+    classname = f"goldgate.cases.{one_line(line.task_type)}"
+    test = SubElement(suite, "testcase", classname=classname, name=one_line(line.case_id), time=f"{line.seconds:.3f}")
+    if line.passed == line.trials and line.section in ("passing", "fixed", "flaky"):
         return
     message = f"{SECTIONS[line.section]}, {line.tallies[1]} passed: {one_line(line.reason)}"
     if line.section == "ungraded":
@@ -42,15 +38,14 @@ def _case(suite: Element, run: Run, line: CaseLine, task_type: str) -> None:
 
 def junit_xml(store: Store, run: Run) -> str:
     """A test for the verdict and one for each dev case. It holds a failure exactly when the run does not ship."""
-    shown = ShownRun(store, run)
     root = Element("testsuites", name="goldgate")
     suite = SubElement(root, "testsuite", name="goldgate", timestamp=run.started_at[:19])
     properties = SubElement(suite, "properties")
     for name in ("run_id", "dataset_version", "verdict"):
         SubElement(properties, "property", name=name, value=getattr(run, name))
     _verdict(suite, run)
-    for line in case_lines(shown).values():
-        _case(suite, run, line, shown.cases[line.case_id].task_type)
+    for line in case_lines(ShownRun(store, run)).values():
+        _case(suite, run, line)
     paths = {"tests": "", "failures": "/failure", "errors": "/error", "skipped": "/skipped"}
     counts = {name: str(len(suite.findall(f"testcase{path}"))) for name, path in paths.items()}
     for element in (root, suite):

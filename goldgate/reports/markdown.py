@@ -37,9 +37,7 @@ def _bullets(texts: list[str]) -> str:
 
 
 def _gate(run: Run) -> str:
-    rows = run.decision.rows
-    if len(rows) > _GATE_ROWS:
-        rows = sorted(rows, key=lambda row: (row.status != "block", row.status != "review"))
+    rows = figures.ranked_rows(run)
     lines = [figures.gate_line(row) for row in rows[:_GATE_ROWS]]
     cells = [(f"{_MARKS.get(line.status, '')} {line.status}", *line[1:]) for line in lines]
     header = ("Status", "Metric", "Baseline", "Candidate", "Change", "Interval", "Limit")

@@ -12,6 +12,7 @@ from jinja2.bccache import Bucket
 
 from goldgate.reports import figures
 from goldgate.reports.causes import SECTIONS
+from goldgate.reports.printable import printable
 from goldgate.reports.shown import excerpt, masked, masked_value
 from goldgate.store import key_part
 
@@ -31,12 +32,12 @@ def _finalize(value: Any) -> Any:
     return masked(value) if type(value) is str else "" if value is None else value
 
 
-def _text(value: Any, limit: int = 2000) -> str:
-    """A text as it is, and anything else as JSON: on one line if that is short."""
-    if not isinstance(value, str):
+def _text(value: Any, limit: int = 2000, quoted: bool = False) -> str:
+    """A text as it is unless `quoted`, and anything else as JSON: on one line if that is short."""
+    if quoted or not isinstance(value, str):
         compact = json.dumps(value := masked_value(value), ensure_ascii=False, default=str)
         value = json.dumps(value, ensure_ascii=False, default=str, indent=2) if 100 < len(compact) < limit else compact
-    return excerpt(value, limit)
+    return printable(excerpt(value, limit).replace("\r\n", "\n"))
 
 
 def link(path: str, /, **query: object) -> str:

@@ -20,7 +20,12 @@ def queue_page(visit: Visit, run: str = "latest") -> Response:
     if not run_ids(visit.store):
         return visit.show("queue.html", run=None)
     chosen = visit.archive.run(run)
-    items, given = review_queue(visit.store, chosen.run_id), labels(visit.store, chosen.run_id)
+    items = visit.archive.queue(chosen.run_id)
+    if items is None:
+        response = visit.show("queue.html", 202, run=None, building=chosen)
+        response.headers["Refresh"] = "1"
+        return response
+    given = labels(visit.store, chosen.run_id)
     counted = current(given)
     return visit.show(
         "queue.html",

@@ -1,11 +1,11 @@
 """What of a run may be shown: dev cases one by one, holdout cases only as totals, credentials never."""
 
-from collections.abc import Iterable
+from collections.abc import Container
 from functools import cached_property
 from typing import Any
 
 from goldgate.cases.case import Case
-from goldgate.experiment.history import by_case, load_results
+from goldgate.experiment.history import load_results
 from goldgate.experiment.run import Run
 from goldgate.experiment.trial import Result
 from goldgate.reports.printable import printable
@@ -37,9 +37,9 @@ def masked_value(value: Any) -> Any:
 
 def excerpt(text: str, limit: int) -> str:
     """The masked start of a text of any size."""
-    if len(text) > limit + _LONGEST_CREDENTIAL:
+    if len(text) > limit + 2 * _LONGEST_CREDENTIAL:
         # The end of this window may hold half a credential, so it is searched but never shown.
-        return masked(text[: limit + _LONGEST_CREDENTIAL])[:-_LONGEST_CREDENTIAL][: limit - 1] + "…"
+        return masked(text[: limit + 2 * _LONGEST_CREDENTIAL])[:-_LONGEST_CREDENTIAL][: limit - 1] + "…"
     text = masked(text)
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
@@ -47,10 +47,6 @@ def excerpt(text: str, limit: int) -> str:
 def one_line(text: str, limit: int = 600) -> str:
     """Line breaks and control characters go, so that an agent's text cannot pose as a line of ours."""
     return printable(" ".join(excerpt(text, limit).split()))
-
-
-def passes(results: Iterable[Result]) -> int:
-    return [result.outcome for result in results].count("passed")
 
 
 class ShownRun:
@@ -72,15 +68,7 @@ class ShownRun:
         dataset = load_dataset(self.store, self.run.dataset_version)
         return {case.case_id: case for case in dataset.cases if not case.holdout}
 
-    @cached_property
-    def results(self) -> list[Result]:
-        cases = self.cases
-        return [result for result in self.all_results if result.case_id in cases]
-
-    @cached_property
-    def candidate(self) -> dict[str, list[Result]]:
-        return by_case(self.results, "candidate")
-
-    @cached_property
-    def baseline(self) -> dict[str, list[Result]]:
-        return by_case(self.results, "baseline")
+    def results(self, case_ids: Container[str] | None = None) -> list[Result]:
+        """Of these dev cases, or of all."""
+        wanted = self.cases if case_ids is None else case_ids
+        return [result for result in self.all_results if result.case_id in wanted and result.case_id in self.cases]

@@ -7,7 +7,7 @@ from goldgate.reports.printable import printable
 from goldgate.reports.shown import ShownRun, masked, one_line
 from goldgate.store import Store
 
-_REASONS, _CASES, _CHANGES = 6, 8, 4
+_REASONS, _CASES, _CHANGES = 5, 8, 4
 _GOOD_NEWS = ("fixed", "waived")
 
 
@@ -17,7 +17,7 @@ def _some(lines: list[str], limit: int, total: int = 0) -> list[str]:
 
 
 def _case(line: CaseLine) -> str:
-    tally = " → ".join(line.tallies) if line.baseline else line.tallies[1]
+    tally = " → ".join(line.tallies) if line.baseline_trials else line.tallies[1]
     return f"  {one_line(line.case_id, 80)}  {tally}  {one_line(line.reason or line.cause, 110)}"
 
 

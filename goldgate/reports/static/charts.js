@@ -53,7 +53,7 @@
       grid: { color: ({ tick }) => (tick?.value === 0 ? text : line) },
       ticks: { callback: format, maxTicksLimit: 6, maxRotation: 0 },
     };
-    const short = (_, row) => (labels[row].length > 34 ? `${labels[row].slice(0, 33)}…` : labels[row]);
+    const short = (_, row) => (labels[row].length > 40 ? `${labels[row].slice(0, 18)}…${labels[row].slice(-21)}` : labels[row]);
     const names = { stacked, border: { display: false }, grid: { display: false }, ticks: { callback: short, autoSkip: !across, maxRotation: 0, autoSkipPadding: 24 } };
     if (across) canvas.parentNode.style.height = `${Math.max(140, 64 + labels.length * (kind === "bars" ? 26 : 22))}px`;
     Object.assign(Chart.defaults, { color: text, animation: false });
