@@ -96,15 +96,18 @@ def _build(store: Store, run: Run) -> list[ReviewItem]:
         if result.side == "candidate" and not cases[result.case_id].holdout
     }
     ranks: dict[int, int] = {}
-    population = []
+    population: dict[str, list[int]] = {}
     for result, trial in load_trials(store, (results[row] for row in rows.values())):
         row = rows[result.case_id, result.index]
         ranks[row] = _rank(cases[result.case_id], result, trial, baseline)
         # Trials that only the judge failed are drawn too: passes alone say nothing of its false fails.
         judge_failed = result.outcome == "failed" and verdict_of(trial, judged=False) is not False
         if (result.passed or judge_failed) and not result.confirming:
-            population.append(row)
-    sample = random.Random(run.run_id).sample(sorted(population), min(SAMPLE_SIZE, len(population)))
+            population.setdefault(result.case_id, []).append(row)
+    # One trial a case: trials of a case are often twins, and twenty labels on twins are worth one.
+    chance = random.Random(run.run_id)
+    drawn = chance.sample(sorted(population), min(SAMPLE_SIZE, len(population)))
+    sample = [chance.choice(sorted(population[case_id])) for case_id in drawn]
     draws = {row: draw for draw, row in enumerate(sample)}
     # One trial stands for those of its case that ended the same way, for the same reason.
     alike: dict[tuple[str, str, int], int] = {}

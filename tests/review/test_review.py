@@ -52,9 +52,19 @@ def test_the_queue_is_in_order_of_need_and_holds_no_holdout(store, run):
 
 def test_one_trial_stands_for_those_of_its_case_that_ended_alike(store):
     trials = [trial("a", index=n, code=False, judge=False) for n in range(30)]
-    trials += [trial("b", index=n) for n in range(100)]
-    run = stored_run(store, [case("a", risk_level="critical"), case("b")], trials)
-    assert [item.case_id for item in review_queue(store, run.run_id)] == ["a"] + ["b"] * 20
+    trials += [trial(f"b{n % 25}", index=n // 25) for n in range(100)]
+    run = stored_run(store, [case("a", risk_level="critical"), *(case(f"b{n}") for n in range(25))], trials)
+    queued = [item.case_id for item in review_queue(store, run.run_id)]
+    assert (queued[0], len(queued), len(set(queued))) == ("a", 21, 21)
+
+
+@pytest.mark.parametrize(("disagreements", "withheld"), [(1, False), (5, True)])
+def test_one_early_disagreement_does_not_condemn_the_judge(tmp_path, disagreements, withheld):
+    project, cases = project_with(tmp_path), [case(f"c{n}") for n in range(10)]
+    run = stored_run(project.store, cases, [trial(each.case_id) for each in cases])
+    for item in review_queue(project.store, run.run_id)[:disagreements]:
+        add_label(project.store, item.item_id, "fail", "one")
+    assert len(judge_findings(project, "v1", cases, {}, {})[0]) == withheld
 
 
 def test_a_reviewer_sees_the_rubric_first_and_the_verdict_only_after_their_own_label(store, run, tmp_path):

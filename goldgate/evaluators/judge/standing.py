@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ByCase = Mapping[str, Sequence[Result]]
 _ENOUGH_ROWS = 20
 _ENOUGH_OF_EACH = 5
+_FIRST_LABELS = 5
 
 
 def judge_findings(
@@ -73,6 +74,8 @@ def _shortfall(found: Calibration, limits: JudgeSettings) -> str | None:
     agreement, (_, high) = found.agreed / found.rows, found.accuracy_all_rows_interval or (0, 0)
     # Review labels come one at a time, and one disagreement among the first few measures nothing.
     early = found.source == RANDOM_LABELS and found.rows < _ENOUGH_ROWS
+    if early and found.rows < _FIRST_LABELS:
+        return None
     if (high if early else agreement) < limits.min_agreement:
         return (
             f"it agreed with people on {found.agreed} of {found.rows} ({agreement:.1%}), "
