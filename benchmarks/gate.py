@@ -22,73 +22,83 @@ from goldgate.gate.verdict import decide
 
 BASELINES = ("fresh", "stored", "frozen")
 """Run beside the candidate; 5 stored trials a case and topped up; 5 stored trials and never topped up."""
+VERDICTS = ("ship", "review", "block")
+STORED_TRIALS = Gate().baseline_trials
 MOST_CALLS = {"fresh": 0.5, "stored": 0.35}
-_DRAWS = 100
 
 
 class SimulatedAgent:
     """Each case has its own stream of outcomes, so the order of calls changes nothing."""
 
-    def __init__(self, rng, rates):
-        self._outcomes = [iter(row) for row in (rng.random((len(rates), _DRAWS)) < rates[:, None]).tolist()]
-        self.calls = 0
+    def __init__(self, rng, rates, draws):
+        self._outcomes = (rng.random((len(rates), draws)) < rates[:, None]).tolist()
+        self._draws = draws
 
-    def passes(self, case_id):
-        self.calls += 1
-        return next(self._outcomes[int(case_id)])
+    @property
+    def calls(self):
+        return sum(self._draws - len(left) for left in self._outcomes)
 
-    async def answer(self, message):
-        return "right" if self.passes(message) else "wrong"
-
-
-def through_api(cases, new, old, baseline, budgets):
-    store, stored = open_store("memory://"), None
-    if baseline != "fresh":
-        stored = evaluate(cases, old.answer, trials=Gate().baseline_trials, store=store)
-        old.calls = 0
-    rerun = None if baseline == "frozen" else old.answer
-    return evaluate(cases, new.answer, baseline=rerun, baseline_run=stored, store=store).verdict
+    def answer(self, message):
+        return "right" if self._outcomes[int(message)].pop() else "wrong"
 
 
-def directly(cases, new, old, baseline, budgets):
+def through_api(cases, promoted, baseline, budgets):
+    """Returns a function that gates a new agent against the old one."""
+    store = open_store("memory://")
+    stored = None if baseline == "fresh" else evaluate(cases, promoted.answer, trials=STORED_TRIALS, store=store)
+
+    def gated(new, old):
+        rerun = None if baseline == "frozen" else old.answer
+        return evaluate(cases, new.answer, baseline=rerun, baseline_run=stored, store=store).verdict
+
+    return gated
+
+
+def directly(cases, promoted, baseline, budgets):
     """As the runner does. Each further budget goes on from an undecided run, as `run --continue` does."""
-    ids, agents = {case.case_id for case in cases}, {"candidate": new, "baseline": old}
-    results = {side: {case_id: [] for case_id in ids} for side in agents}
+    ids = {case.case_id for case in cases}
 
-    def run(side, case_id, confirming=False):
-        own, passed = results[side][case_id], agents[side].passes(case_id)
-        scores = {"must_contain": float(passed)}
-        own.append(Result(case_id, side, len(own), "passed" if passed else "failed", confirming, (), scores))
+    def trial(agent, side, case_id, confirming=False):
+        passed = agent.answer(case_id) == "right"
+        return Result(case_id, side, 0, "passed" if passed else "failed", confirming, (), {"must_contain": passed})
 
-    for case_id in [*ids] * (0 if baseline == "fresh" else Gate().baseline_trials):
-        run("baseline", case_id)
-    old.calls = 0
-    evidence = Evidence(cases, results["candidate"], results["baseline"], ids, set() if baseline == "frozen" else ids)
-    for gate in (Gate(max_trials=budget) for budget in budgets):
-        while requests := next_round(evidence, gate):
-            for request in requests:
-                run(*request)
-        decision = decide(evidence, gate)
-        if decision.to_settle is None:
-            break
-    return decision.verdict
+    kept = range(0 if baseline == "fresh" else STORED_TRIALS)
+    stored = {case_id: [trial(promoted, "baseline", case_id) for _ in kept] for case_id in ids}
+
+    def gated(new, old):
+        results = {"candidate": {key: [] for key in ids}, "baseline": {key: [*own] for key, own in stored.items()}}
+        evidence = Evidence(cases, *results.values(), ids, set() if baseline == "frozen" else ids)
+        for gate in (Gate(max_trials=budget) for budget in budgets):
+            while requests := next_round(evidence, gate):
+                for side, case_id, confirming in requests:
+                    results[side][case_id].append(trial(new if side == "candidate" else old, side, case_id, confirming))
+            decision = decide(evidence, gate)
+            if decision.to_settle is None:
+                break
+        return decision.verdict
+
+    return gated
 
 
-def simulate(suite, change, baseline, *, cases=100, decisions=1000, engine=through_api, budgets=(20,), seed=0):
-    """The share of each verdict, and the mean agent calls on both sides."""
+def simulate(suite, baseline, changes=CHANGES, *, cases=100, decisions=1000, engine=through_api, budgets=(20,), seed=0):
+    """By change: the share of each verdict, and the mean agent calls. Each suite that is drawn meets every change."""
     golden = [
         Case(case_id=f"{i:04}", input=f"{i:04}", task_type=f"group{i % GROUPS}", must_contain=["right"])
         for i in range(cases)
     ]
-    verdicts, calls = Counter(), 0
+    verdicts, calls = Counter(), Counter()
     for number in range(decisions):
-        cell = SUITES.index(suite), CHANGES.index(change), BASELINES.index(baseline)
-        rng = np.random.default_rng([*cell, number, seed])
+        key = [seed, SUITES.index(suite), BASELINES.index(baseline), number]
+        rng = np.random.default_rng(key)
         rates = draw_rates(rng, suite, cases)
-        old, new = SimulatedAgent(rng, rates), SimulatedAgent(rng, apply_change(rng, rates, change))
-        verdicts[engine(golden, new, old, baseline, budgets)] += 1
-        calls += old.calls + new.calls
-    return {verdict: verdicts[verdict] / decisions for verdict in ("ship", "review", "block")}, calls / decisions
+        gated = engine(golden, SimulatedAgent(rng, rates, STORED_TRIALS), baseline, budgets)
+        for change in changes:
+            rng = np.random.default_rng([*key, 1 + CHANGES.index(change)])
+            new, old = (SimulatedAgent(rng, own, max(budgets)) for own in (apply_change(rng, rates, change), rates))
+            verdicts[change, gated(new, old)] += 1
+            calls[change] += old.calls + new.calls
+    shares = {change: {name: verdicts[change, name] / decisions for name in VERDICTS} for change in changes}
+    return shares, {change: calls[change] / decisions for change in changes}
 
 
 def missed(change, shares, in_full):
@@ -108,18 +118,11 @@ def report(suite, options):
     print("| baseline | change | ship | review | block | calls | fixed design blocks | usual rule blocks | |")
     print("|---" * 9 + "|")
     for baseline in options.baselines:
-        in_full, calls = options.cases == 100 and baseline in MOST_CALLS, {}
-        for change in options.changes:
-            shares, calls[change] = simulate(
-                suite,
-                change,
-                baseline,
-                cases=options.cases,
-                decisions=options.decisions,
-                engine=directly if options.direct else through_api,
-                budgets=options.budgets,
-                seed=options.seed,
-            )
+        in_full = options.cases == 100 and baseline in MOST_CALLS
+        settings = {name: getattr(options, name) for name in ("cases", "decisions", "budgets", "seed")}
+        engine = directly if options.direct else through_api
+        by_change, calls = simulate(suite, baseline, options.changes, engine=engine, **settings)
+        for change, shares in by_change.items():
             misses += (miss := missed(change, shares, in_full))
             cells = [baseline, change, *(f"{share:.1%}" for share in shares.values()), f"{calls[change]:.0f}"]
             cells += [f"{fixed[change]:.1%}", f"{usual[change]:.1%}", "MISSED" if miss else ""]
@@ -143,8 +146,8 @@ def main():
     parser.add_argument("--direct", action="store_true", help="leave out the runner, the grader and the store")
     parser.add_argument("--budgets", nargs="+", type=int, default=[20], help="max_trials in turn; needs --direct")
     options = parser.parse_args()
-    if options.budgets != [20] and (not options.direct or max(options.budgets) > _DRAWS):
-        parser.error(f"--budgets needs --direct, and stops at {_DRAWS}")
+    if options.budgets != [20] and not options.direct:
+        parser.error("--budgets needs --direct")
     sys.exit(1 if sum([report(suite, options) for suite in options.suites]) else 0)
 
 

@@ -138,6 +138,18 @@ def movement(paired: Paired) -> str:
     return f"{change}, from {percent(paired.baseline)} to {percent(paired.candidate)} on {cases}"
 
 
+def main_cause(tallies: Sequence[CaseTally]) -> str:
+    """A sentence on the check or error whose failures grew most among dev cases, with a space before it."""
+    growth: dict[str, float] = {}
+    for each in tallies:
+        for trials, sign in () if each.case.holdout else ((each.candidate, 1), (each.baseline, -1)):
+            for result in trials.estimating:
+                for cause in (f"agent errors ({result.error_kind})",) if result.error_kind else result.failed_checks:
+                    growth[cause] = growth.get(cause, 0) + sign / trials.count
+    cause = max(growth, key=growth.__getitem__, default="")
+    return f" The main cause is {cause}." if growth.get(cause, 0) > EPSILON else ""
+
+
 def judge_slice(part: Slice, state: State, single_look: bool, findings: Findings) -> None:
     """Adds the slice's rows, and its reasons but for an open one's."""
     limits = [f"floor {percent(part.floor)}"] if part.floor else []
@@ -145,11 +157,12 @@ def judge_slice(part: Slice, state: State, single_look: bool, findings: Findings
         paired, status = part.paired, _VERDICTS[state]
         moved = f"{part.subject} {movement(paired)}"
         rule = "group_success" if part.group else "success"
+        why = main_cause(part.pairs) if state in ("dropped", "lower") else ""
         if state == "dropped":
             limit = points(part.block_drop or 0)
-            findings.add("block", rule, f"{moved}. That is more than noise explains, and the limit is {limit}.")
+            findings.add("block", rule, f"{moved}. That is more than noise explains, and the limit is {limit}.{why}")
         elif state == "lower":
-            findings.add("review", rule, f"{moved}. That is more than noise explains, though not enough to block.")
+            findings.add("review", rule, f"{moved}. That is more than noise explains, though not enough to block.{why}")
         elif part.under_floor(paired.candidate):
             if paired.fall >= boundaries.corrected(boundaries.SIGNIFICANT, part.tests):
                 status = "review"
@@ -172,7 +185,7 @@ def judge_slice(part: Slice, state: State, single_look: bool, findings: Findings
         if status == "review":
             where = count(len(rates), "case") + (" with no baseline" if part.pairs else "")
             text = f"{part.subject} is {percent(rate)} on {where}, under its floor of {percent(part.floor)}."
-            findings.add("review", "group_floor", text)
+            findings.add("review", "group_floor", text + main_cause(part.tallies))
         metric = "success with no baseline" if part.pairs else "success"
         findings.rows.append(GateRow("floor", metric, status, "rate", part.group, None, rate, limit="".join(limits)))
 

@@ -11,7 +11,7 @@ from goldgate.gate.optimise import judge_targets, operating_score
 from goldgate.gate.paired import EPSILON, compare_passes, exact_p
 from goldgate.gate.rules import Gate
 from goldgate.gate.settle import explain_open
-from goldgate.gate.success import judge_slice, movement, patterns_of
+from goldgate.gate.success import judge_slice, main_cause, movement, patterns_of
 from goldgate.gate.tally import tally
 from goldgate.gate.wording import count, names, percent, points
 
@@ -74,7 +74,7 @@ def _judge_no_success(look: Look, findings: Findings) -> None:
         return
     text = f"No trial passed, out of {sum(each.candidate.seen for each in look.tallies):,}."
     if not look.overall.pairs:
-        findings.add("block", "no_success", text)
+        findings.add("block", "no_success", text + main_cause(look.tallies))
     else:
         either = "" if look.overall.paired.baseline else " None of the baseline's did either."
         findings.add("review", "no_success", text + either)

@@ -61,6 +61,7 @@ def test_a_group_blocks_although_the_whole_set_holds(fields):
     decision = judged(rows(300, "ppppf", "ppppp") + rows(30, "ppppp", "pppff", **fields))
     assert decision.verdict == "block"
     assert "refund fell 40 points" in decision.reasons[0].text
+    assert decision.reasons[0].text.endswith("The main cause is must_contain.")
 
 
 def test_task_types_and_risk_levels_have_their_own_rules():
