@@ -33,7 +33,7 @@ class Scenario:
     name: str
     canary: Side
     sessions_a_look: int
-    baseline: Side = Side()  # noqa: RUF009 (frozen)
+    baseline: Side = Side()
     swing: float = 0.0
     """How far success rises and falls with the time of day, on both sides."""
     skew: float = 1.0

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
+from msgspec.structs import asdict, replace
 
 from goldgate.errors import InputError
 from goldgate.experiment.baselines import current_baseline
@@ -15,7 +15,7 @@ from goldgate.experiment.history import load_run
 from goldgate.experiment.promotion import promote
 from goldgate.experiment.run import Run
 from goldgate.production.comparison import Comparison
-from goldgate.production.grading import grade_new
+from goldgate.production.grading import grade_if_possible
 from goldgate.production.inspection import contract, success_means
 from goldgate.production.ledger import Ledger, open_ledger
 from goldgate.production.rollout import Action, CanaryDecision, current_rollout, publish, record, rollout_history
@@ -110,26 +110,25 @@ def _agent_to_roll_out(store: Store, run: Run, agent: str | None) -> str:
 
 def decide_canary(project: Project, *, refresh: bool = True) -> CanaryDecision | None:
     """Takes in and grades new traffic (unless `refresh` is off), then decides. None when no rollout is running."""
-    store, notes = project.store, []
+    store, notes, urgent = project.store, [], None
     if last := current_rollout(store):
         _carry_out(project, last, announce=last.action != "hold")
     if last is None or last.state != "running":
         return None
     if refresh:
-        ingest_inbox(project)
+        notes = ingest_inbox(project).notes
         with open_ledger(store) as ledger:
             urgent = _blocked(ledger, last)
-        try:
-            notes += [] if urgent else grade_new(project).notes
-        except InputError as error:
-            # The free checks can still roll back, and nothing advances on ungraded sessions.
-            notes.append(f"Grading failed: {error}")
+        notes += [] if urgent else grade_if_possible(project)
     while (last := current_rollout(store)) and last.state == "running":
         with open_ledger(store) as ledger:
             decision = _blocked(ledger, last) or _compared(project, ledger, last)
         decision.notes += notes
         if record(store, decision):
-            return _carry_out(project, decision)
+            decision = _carry_out(project, decision)
+            if urgent:  # only now, with traffic turned away: it makes the finding that a case is drafted from
+                decision.notes += grade_if_possible(project)
+            return decision
     return None
 
 
@@ -143,8 +142,8 @@ def roll_back(project: Project, reason: str, by: str) -> CanaryDecision:
 
 
 def _next(last: CanaryDecision, action: Action, reason: str, **changes: Any) -> CanaryDecision:
-    fresh = {"number": last.number + 1, "action": action, "reason": reason, "at": now(), "by": None, "notes": []}
-    return msgspec.structs.replace(last, **fresh | changes)
+    fresh = replace(last, number=last.number + 1, action=action, reason=reason, at=now(), by=None, notes=[])
+    return replace(fresh, **changes)
 
 
 def _blocked(ledger: Ledger, last: CanaryDecision) -> CanaryDecision | None:
@@ -219,9 +218,9 @@ def _carry_out(project: Project, decision: CanaryDecision, *, announce: bool = T
     announced = f"rollouts/{key_part(decision.rollout_id)}/announced-{decision.number}.json"
     if announce and store.find(announced, str) is None:
         text = f"Canary {decision.action}, now at {decision.percent:g}%. {decision.reason}"
-        problem = call_webhook(project, f"canary.{decision.action}", text, msgspec.structs.asdict(decision))
+        problem = call_webhook(project, f"canary.{decision.action}", text, asdict(decision))
         if problem:
-            decision = msgspec.structs.replace(decision, notes=[problem, *decision.notes])
+            decision = replace(decision, notes=[problem, *decision.notes])
         else:
             store.write(announced, now())
     promoted = f"rollouts/{key_part(decision.rollout_id)}/promoted.json"

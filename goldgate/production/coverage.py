@@ -9,7 +9,7 @@ from goldgate.cases.case import Case
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CHARACTERS = 1000
-_ALIKE = 0.2
+_ALIKE = 0.25
 
 
 def _grams(text: str) -> set[str]:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from goldgate.errors import InputError, RunStopped
 from goldgate.production.inspection import Inspection, Inspector, success_means
 from goldgate.production.ledger import Entry, Grade, Ledger, Row, Spend, open_ledger
+from goldgate.production.redaction.redactor import Redactor
 from goldgate.production.sampling import ASSUMED_USD_PER_TRACE, Allowance, allowance, draw_sample
 from goldgate.production.settings import production_settings
 from goldgate.production.traces.bundle import Bundle
@@ -20,6 +21,7 @@ from goldgate.production.traces.raw import load_bundles
 from goldgate.project import Project
 from goldgate.store import now
 
+GRADING_FAILED = "Grading failed"
 _ATTEMPTS = 10
 _GROUP = 500
 _FIRST_WAVE = 4
@@ -64,6 +66,19 @@ def grade_new(project: Project) -> GradingSummary:
         return _Round(project, ledger, inspector).play()
 
 
+def grade_if_possible(project: Project) -> list[str]:
+    """For checks that must go on without it, on the free signals. Returns notes that may be stored."""
+    try:
+        return grade_new(project).notes
+    except InputError as error:
+        return [_redacted(f"{GRADING_FAILED}: {error}")]
+
+
+def _redacted(text: str) -> str:
+    """A provider's message can quote the request."""
+    return Redactor().text(text)
+
+
 class _Round:
     def __init__(self, project: Project, ledger: Ledger, inspector: Inspector) -> None:
         self.project, self.ledger, self.inspector = project, ledger, inspector
@@ -77,6 +92,8 @@ class _Round:
         size = self.settings.sample_size or (_SAMPLE_SIZE if self.inspector.case else _SAMPLE_SIZE_UNCHECKED)
         self.summary.sampled_sessions = draw_sample(self.ledger, size, sample_room)
         self.summary.waiting = self._queue("flagged", _FLAGGED) + self._queue("sample", "weight > 0")
+        if self.ledger.query("SELECT 1 FROM traces WHERE countable_from > ? LIMIT 1", time.time()).fetchone():
+            self._note(f"Some traces have no root span, and wait {self.settings.settle_seconds:g} s for more spans.")
         if budget < 1:
             self._note_cap()
         start = 0
@@ -84,7 +101,7 @@ class _Round:
             while (jobs := self._jobs(start)) and self._grade(jobs):
                 start += _GROUP
         except RunStopped as stop:
-            self._note(f"Grading stopped: {stop}")
+            self._note(_redacted(f"Grading stopped: {stop}"))
         return self.summary
 
     def _allowance(self) -> Allowance:
@@ -118,15 +135,15 @@ class _Round:
             wave, jobs = jobs[:size], jobs[size:]
             results = self._inspect(wave, bundles)
             self._record(wave, results)
-            if self.inspector.paid and len(wave) >= _FIRST_WAVE and all(r and r.passed is None for r in results):
-                self._note("The round ended early, since a whole wave of traces went ungraded.")
+            if self.inspector.paid and len(wave) >= _FIRST_WAVE and all(r and r.retry for r in results):
+                self._note("The round ended early, since the model failed on a whole wave of traces.")
                 return False
         return True
 
     def _inspect(self, wave: Sequence[_Job], bundles: dict[int, Bundle]) -> list[Inspection | None]:
         def inspect(job: _Job) -> Inspection | None:
             bundle = bundles.get(job.row.key)
-            return bundle and self.inspector.inspect(job.row, bundle, job.sampled)
+            return self.inspector.inspect(job.row, bundle, job.sampled) if bundle else None
 
         if not self.inspector.paid:
             return list(map(inspect, wave))
@@ -141,7 +158,7 @@ class _Round:
         position = 0
         for (row, _, tried), result in zip(wave, results, strict=True):
             grade = Grade(row.key, row.revision, result.passed if result else None, tried + 1, now())
-            grade.done = result is None or result.problem is None
+            grade.done = not (result and result.retry)
             entry.grades.append(grade)
             summary.waiting -= 1
             summary.graded += grade.passed is not None
@@ -151,7 +168,9 @@ class _Round:
                 continue
             grade.blocker = result.blocker
             if result.problem:
-                self._note(f"Some traces will be tried again: {result.problem}.")
+                self._note(
+                    f"Some traces {'will be tried again' if result.retry else 'cannot be graded'}: {result.problem}."
+                )
             if result.finding:
                 grade.batch, grade.position, position = batch, position, position + 1
                 summary.failed += result.finding.failed

@@ -1,6 +1,7 @@
 """Grading one production trace with no reference answer, and redacting what is kept of it."""
 
 from functools import cached_property
+from math import fsum
 from typing import TYPE_CHECKING, NamedTuple
 
 from goldgate.cases.case import Case
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from goldgate.evaluators.judge.judge import Judge
 
 _DEFAULT_RUBRICS = ("helpfulness", "faithfulness")
+_NO_TEXT = "they hold no text, so turn on the capture of message content"
 
 
 class Inspection(NamedTuple):
@@ -30,7 +32,11 @@ class Inspection(NamedTuple):
     finding: Finding | None = None
     cost_usd: float | None = 0.0
     problem: str | None = None
-    """Why it should be tried again. It quotes nothing."""
+    """What kept it from a verdict or a finding. It quotes nothing."""
+
+    @property
+    def retry(self) -> bool:
+        return self.problem not in (None, _NO_TEXT)
 
 
 def contract(project: Project) -> Case | None:
@@ -89,9 +95,8 @@ class Inspector:
             passed = None
         blocker = next((score.blocker for score in scores if score.blocker), None)
         costs = [score.cost_usd for score in scores if score.passed is not None or score.cost_usd]
-        cost = None if None in costs else sum(filter(None, costs))
-        names = ", ".join(score.name for score in scores if score.passed is None)
-        problem = f"{names or 'the checks'} gave no verdict" if passed is None else None
+        cost: float | None = None if None in costs else fsum(filter(None, costs))
+        problem = _why_ungraded(trace, scores) if passed is None else None
         failed = passed is False or bool(row.blockers or row.complaint or row.correction)
         if not failed and not sampled:
             return Inspection(passed, blocker, None, cost, problem)
@@ -114,15 +119,18 @@ class Inspector:
         return Inspection(passed, blocker, finding, None if cost is None else cost + trace.harness_cost_usd, problem)
 
     def _scores(self, trace: Trace) -> list[Score]:
-        if self.case is None or trace.error_kind:
+        # With no text, both sides would fail alike, which would look like no change.
+        if self.case is None or trace.error_kind or not (trace.messages or trace.output):
             return []
-        if not (trace.messages or trace.output):
-            # Both sides would fail alike, which would look like no change.
-            return [Score(None, name="content capture (the trace holds no text)")]
         case = self.case.model_copy(update={"input": trace.input})
         # An evaluator for all cases was written for cases, and may need their reference answers.
         scores = [score for score in self._grader.grade(case, trace) if score.name in case.evaluators]
         return scores + (self.judge.grade(case, trace) if self._grader.needs_judge(case, trace, scores) else [])
+
+
+def _why_ungraded(trace: Trace, scores: list[Score]) -> str:
+    names = ", ".join(score.name for score in scores if score.passed is None)
+    return f"{names or 'the checks'} gave no verdict" if trace.messages or trace.output else _NO_TEXT
 
 
 def _why(row: Row, blocker: str | None) -> Why:

@@ -12,7 +12,7 @@ from goldgate.gate.intervals import wilson
 from goldgate.production.coverage import Coverage
 from goldgate.production.drift import Alert, drift_alerts
 from goldgate.production.findings import findings
-from goldgate.production.grading import grade_new
+from goldgate.production.grading import GRADING_FAILED, grade_if_possible
 from goldgate.production.inspection import contract, success_means
 from goldgate.production.ledger import Ledger, open_ledger
 from goldgate.production.sessions import sessions
@@ -58,9 +58,7 @@ def monitor(project: Project, *, refresh: bool = True) -> MonitorReport:
     """Takes in and grades new traffic (unless `refresh` is off), stores a report, and announces new alerts."""
     store, settings, notes = project.store, production_settings(project), []
     if refresh:
-        if set_aside := ingest_inbox(project).set_aside:
-            notes.append(f"{set_aside:,} records in the inbox were set aside, under raw/rejected/.")
-        notes += grade_new(project).notes
+        notes = ingest_inbox(project).notes + grade_if_possible(project)
     moment, hours = time.time(), settings.monitor.window_hours
     start = moment - hours * 3600
     recent, reference, versions = Window(), Window(), defaultdict[str, Window](Window)
@@ -70,6 +68,8 @@ def monitor(project: Project, *, refresh: bool = True) -> MonitorReport:
             for window in (recent, versions[session.version]) if session.started >= start else (reference,):
                 window.add(session)
         alerts = [*_standing_alerts(ledger, recent, start, hours), *drift_alerts(recent, reference)]
+        alerts += [Alert("grading", "", note) for note in notes if note.startswith(GRADING_FAILED)]
+        notes = [note for note in notes if not note.startswith(GRADING_FAILED)]
         by_version = {version: window.figures() for version, window in sorted(versions.items())}
         report = MonitorReport(
             now(), hours, alerts, recent.figures(), reference.figures(), by_version, success_means(project), notes=notes

@@ -154,6 +154,8 @@ def _said(summary: "IngestSummary") -> str:
     lines = [f"Traces: {summary.new:,} new, {summary.updated:,} updated, {summary.duplicates:,} already known."]
     if summary.blockers:
         lines.append(f"With a blocker: {summary.blockers:,}.")
+    if summary.incomplete:
+        lines.append(f"Not counted, since only feedback or spans of no agent have come: {summary.incomplete:,}.")
     if summary.set_aside:
         lines += [
             f"Set aside, under raw/rejected/: {summary.set_aside:,}.",

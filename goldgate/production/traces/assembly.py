@@ -1,7 +1,8 @@
 """From the spans of one trace to a `Trace`. It imports little, since agents' workers use it too."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from goldgate.production.traces.calls import (
@@ -84,8 +85,10 @@ def _user_texts(turns: Sequence[Turn]) -> list[str]:
 
 def _dialogue(outer: Exchange, exchanges: Sequence[Exchange], calls: Sequence[Call]) -> list[Message]:
     """The conversation with the user. Model calls made inside a tool, or on another prompt, are left out."""
-    tools = [call.span for call in calls if call.span]
-    main = [source for source in exchanges if not any(covers(tool, source.span) for tool in tools)]
+    tools = [call.span for call in calls if call.span and call.span.start < call.span.end]
+    latest_end = list(accumulate((tool.end for tool in tools), max))
+    begun = ((source, bisect_right(tools, source.span.start, key=lambda tool: tool.start)) for source in exchanges)
+    main = [source for source, count in begun if not count or latest_end[count - 1] < source.span.end]
     asked = _user_texts(outer.heard)
     opening = next((s.heard for s in main if (texts := _user_texts(s.heard)) and (not asked or asked[-1] in texts)), [])
     if not opening:

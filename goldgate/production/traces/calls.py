@@ -132,7 +132,8 @@ def _from_spans(steps: Iterable[Step]) -> list[Call]:
     calls: list[Call] = []
     for step in steps:
         span, (request, answer) = step.span, tool_use(step.span)
-        if not any(_is_again(call, span, request) for call in calls[-8:]):
+        # Google's ADK adds a span that stands for all the calls of a parallel step.
+        if not request.name.startswith("(merged") and not any(_is_again(call, span, request) for call in calls[-8:]):
             calls.append(Call(request, span.start, answer, span, step.error))
     return calls
 
@@ -153,8 +154,11 @@ def _claim(candidates: list[Call], request: Request) -> Call | None:
     for position, call in enumerate(candidates):
         if request.call_id and call.request.call_id == request.call_id:
             return candidates.pop(position)
-        rank = (call.request.args != request.args, bool(call.request.call_id and request.call_id), position)
+        other_id = bool(call.request.call_id and request.call_id)
+        rank = (call.request.args != request.args and (other_id or bool(call.request.args)), other_id, position)
         fallback = min(fallback or rank, rank)
+        if rank[:2] == (False, False) and not call.request.call_id:
+            break
     return None if fallback is None or fallback[:2] == (True, True) else candidates.pop(fallback[2])
 
 

@@ -35,11 +35,19 @@ class IngestSummary(msgspec.Struct):
     duplicates: int = 0
     blockers: int = 0
     """New and updated traces that hit one."""
+    incomplete: int = 0
+    """Those that so far are only feedback, or only spans with no agent in them. They count for nothing."""
     set_aside: int = 0
     problems: list[str] = []
     """The place and reason of the first records set aside."""
     expired: int = 0
     """Raw objects deleted at the end of their retention."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of figures made from this traffic should know."""
+        said = f"Records set aside under {raw.REJECTED}, which count for nothing: {self.set_aside:,}."
+        return [f"{said} The first is {self.problems[0]}."] if self.problems else []
 
 
 @dataclass
@@ -128,12 +136,16 @@ class _Intake:
 
     def finish(self) -> IngestSummary:
         self.flush()
-        summary = self.summary
-        summary.new, summary.updated, summary.duplicates, summary.blockers = self.ledger.query(
-            "SELECT count(*) FILTER (WHERE outcome = 2), count(*) FILTER (WHERE outcome = 1),"
-            " count(*) FILTER (WHERE outcome = 0), count(*) FILTER (WHERE outcome > 0 AND blockers != '')"
-            " FROM touched CROSS JOIN traces USING (key)"
-        ).fetchone()
+        counts = {
+            "new": "outcome = 2",
+            "updated": "outcome = 1",
+            "duplicates": "outcome = 0",
+            "blockers": "outcome > 0 AND blockers != ''",
+            "incomplete": "outcome > 0 AND countable_from IS NULL",
+        }
+        columns = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition in counts.values())
+        found = self.ledger.query(f"SELECT {columns} FROM touched CROSS JOIN traces USING (key)").fetchone()
+        summary = msgspec.structs.replace(self.summary, **dict(zip(counts, found, strict=True)))
         summary.expired = raw.expire(self.ledger.store, self.screen.settings.retention_days)
         return summary
 

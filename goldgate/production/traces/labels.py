@@ -42,4 +42,4 @@ def label(name: str) -> str:
     from goldgate.production.redaction.redactor import Redactor
 
     harmless = len(name) <= _LABEL_CHARACTERS and name.isprintable() and Redactor().text(name) == name
-    return name if harmless else pseudonym(number_of(name.encode()))
+    return name if harmless else pseudonym(number_of(name.encode(errors="backslashreplace")))

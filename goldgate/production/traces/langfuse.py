@@ -63,7 +63,9 @@ def read_observation(record: dict[str, Any]) -> Span:
         "metadata": {key: own[key] for key in own if key not in ("attributes", "resourceAttributes", "scope")} or None,
     }
     values |= {key: value for key, value in stated.items() if value is not None}
-    if (kind := str(record["type"]).upper()) in ("GENERATION", "TOOL"):
+    if values.get("gen_ai.operation.name") == "execute_tool":
+        values["openinference.span.kind"] = "TOOL"
+    elif (kind := str(record["type"]).upper()) in ("GENERATION", "TOOL"):
         values["openinference.span.kind"] = kind
     elif "tool_call_id" in _mapping(record.get("output")):
         # Before Langfuse had a type for tools, LangChain's were plain spans that returned a tool message.

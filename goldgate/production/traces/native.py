@@ -103,7 +103,7 @@ def _add_chat(trace: Trace, messages: list[Any]) -> None:
 
 
 def is_note(record: dict[str, Any]) -> bool:
-    return any(key in record for key in ("feedback", "correction", "kind"))
+    return any(key in record for key in ("feedback", "correction", "kind", "success", "passed"))
 
 
 def read_note(record: dict[str, Any]) -> Note:
@@ -122,4 +122,8 @@ def _feedback(record: dict[str, Any]) -> list[Feedback]:
         if kind is None:
             raise BadRecord("the `kind` of feedback must be positive, complaint or correction")
         found.append(Feedback(kind, as_text(first(entry, "text", "comment"))))
-    return [*found, Feedback("correction", as_text(record["correction"]))] if record.get("correction") else found
+    if record.get("correction"):
+        found.append(Feedback("correction", as_text(record["correction"])))
+    if first(record, "success", "passed") in (False, "false"):
+        found.append(Feedback("complaint", "The service reported a failure."))
+    return found
