@@ -1,16 +1,15 @@
 """Crossing between blocking code and coroutines, so that logic shared by both is written once."""
 
 import contextvars
-import functools
+import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future
 
 T = TypeVar("T")
-_MAX_THREADS = 4096
 
 
 def drive(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -34,10 +33,10 @@ async def sleep(seconds: float, blocking: bool) -> None:
 
 
 async def on_thread(function: Callable[..., T], *args: Any) -> T:
-    """Like `asyncio.to_thread`, whose few threads would make concurrent trials queue."""
+    """Like `asyncio.to_thread`, whose few threads would make trials queue, and a hung tool hold up the exit."""
     import asyncio
 
-    return await asyncio.wrap_future(_threads().submit(contextvars.copy_context().run, function, *args))
+    return await asyncio.wrap_future(_started(function, *args))
 
 
 def wait_for(awaitable: Awaitable[T]) -> T:
@@ -47,12 +46,20 @@ def wait_for(awaitable: Awaitable[T]) -> T:
     async def result() -> T:
         return await awaitable
 
-    context = contextvars.copy_context()
-    return _threads().submit(lambda: context.run(asyncio.run, result())).result()
+    return _started(lambda: asyncio.run(result())).result()
 
 
-@functools.cache
-def _threads() -> "ThreadPoolExecutor":
-    from concurrent.futures import ThreadPoolExecutor
+def _started(function: Callable[..., T], *args: Any) -> "Future[T]":
+    from concurrent.futures import Future
 
-    return ThreadPoolExecutor(_MAX_THREADS, "goldgate-call")
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(function(*args))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    return future

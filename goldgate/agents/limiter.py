@@ -24,11 +24,11 @@ from goldgate.hashing import fingerprint
 _FIRST_RATE, _FIRST_BURST, _FIRST_GROWTH = 250.0, 24.0, 1.015
 _UNLIMITED_RATE = 100_000.0
 _HEADROOM, _DOUBLING_SECONDS = 0.96, 24.0
-_FEW, _CAREFUL_RATE, _CAREFUL_GROWTH = 10, 4.0, 1.1
+_FEW, _CAREFUL_RATE, _CAREFUL_GROWTH = 10, 20.0, 1.1
 """With fewer accepted requests than `_FEW` the limit cannot be estimated, so the rate starts low and grows quickly."""
 _BURST_SECONDS = 0.2
 _SLICES = 20
-_FIRST_PAUSE_SECONDS, _MAX_GUESSED_PAUSE_SECONDS = 0.2, 8.0
+_FIRST_PAUSE_SECONDS, _MAX_DOUBLINGS = 0.2, 4
 _HOPELESS_PAUSES = 6
 _IDLE_SECONDS = 120.0
 _FILE_BYTES = 512
@@ -70,7 +70,6 @@ class Limiter:
         self._state, self._lock = _State(), threading.Lock()
         self._thread_queue = threading.Lock()
         self._task_queues: weakref.WeakKeyDictionary[Any, asyncio.Lock] = weakref.WeakKeyDictionary()
-        self._barren = False
         self._file: int | None = None
         if work_dir is not None:
             os.makedirs(work_dir, exist_ok=True)
@@ -96,28 +95,20 @@ class Limiter:
             state.since_cut, state.last_refused = max(0, state.since_cut - 1), max(state.last_refused, turn.number)
             if state.last_slice - position < _SLICES:
                 state.accepted[position % _SLICES] = max(0, state.accepted[position % _SLICES] - 1)
+            pause = retry_after_seconds or 0.0
             if turn.at >= state.cut_at and not state.estimating:
                 state.cut_at, state.estimating = now, True
-                state.barren_pauses += 1
-                guess = min(_FIRST_PAUSE_SECONDS * 2 ** min(state.barren_pauses - 1, 10), _MAX_GUESSED_PAUSE_SECONDS)
-                pause = guess if retry_after_seconds is None else retry_after_seconds
-            else:
-                pause = retry_after_seconds or 0.0
+                barren = state.barren_pauses if state.since_cut < _FEW else 0
+                if retry_after_seconds is None or barren > 1:
+                    pause = max(pause, _FIRST_PAUSE_SECONDS * 2 ** min(barren, _MAX_DOUBLINGS))
             state.paused_until = max(state.paused_until, now + min(pause, self._max_pause_seconds))
-            self._barren = True
-
-    def succeeded(self) -> None:
-        if self._barren:
-            with self._shared() as state:
-                state.barren_pauses, self._barren = 0, False
 
     def _take(self) -> Turn | float:
         """A turn, or the seconds to wait before asking again."""
         with self._shared() as state:
             now = time.time()
-            self._barren = state.barren_pauses > 0
             if now < state.paused_until:
-                if state.barren_pauses >= _HOPELESS_PAUSES:
+                if state.barren_pauses >= _HOPELESS_PAUSES and not state.since_cut:
                     raise Unavailable(f"{self._place} keeps refusing every request as over its rate limit")
                 return min(state.paused_until - now, 1.0)
             if state.estimating:
@@ -166,12 +157,13 @@ def _estimate(state: _State, now: float) -> None:
     accepted = sum(state.accepted)
     if not state.since_cut or state.sent - state.last_refused >= _FEW:
         # Neither a pause that was too short nor a stray refusal among accepted requests says where the limit is.
-        state.limit, state.rate = state.limit * _HEADROOM, state.rate * _HEADROOM
+        state.rate = state.rate if state.limit else max(state.rate / 2, _CAREFUL_RATE)
     elif accepted < _FEW:
         state.limit, state.rate, state.growth = 0.0, _CAREFUL_RATE, _CAREFUL_GROWTH
     else:
         state.limit = min(accepted, state.rate)
         state.rate = state.limit * _HEADROOM
+    state.barren_pauses = 0 if state.since_cut else state.barren_pauses + 1
     state.estimating, state.since_cut, state.tokens, state.refilled_at = False, 0, 1.0, now
 
 

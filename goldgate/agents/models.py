@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+import msgspec
+
 from goldgate.agents.clients import sdk_client
 from goldgate.agents.coroutines import drive
 from goldgate.agents.dialects import ChatCompletions, Dialect, Json, Messages, Reply
 from goldgate.agents.pacing import limiter_for, paced
+from goldgate.agents.plain import plain, valid_text
 from goldgate.agents.pricing import cost_usd
 from goldgate.agents.recorder import Recorder
 from goldgate.agents.refusals import ModelRejected, provider_error
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Model", "Reply"]
 
+_REWRITING = ("bedrock", "vertex")
+"""Their clients move the model from the body to the path, so they need both as they are."""
 _CLOUD_CREDENTIAL_SIGNS = ("credentials", "botocore", "google.auth", "project_id")
 
 
@@ -66,11 +71,13 @@ class Model:
             if self._client is None:
                 self._client = sdk_client(self._endpoint, blocking=self._blocking)
                 url = str(self._client.base_url)
+                self._url = self.dialect.path if "?" in url else url.rstrip("/") + self.dialect.path
                 self._limiter = limiter_for(url, self._work_dir, self._limit, self._limit_share)
         return self._client
 
     def request(self, system: str, prompt: str, *, schema: Json | None = None, max_tokens: int = 1024) -> Json:
         """The parameters of the call that `ask` makes. The system prompt is cached."""
+        system, prompt = valid_text(system), valid_text(prompt)
         return self.conversation(system, [{"role": "user", "content": prompt}], schema=schema, max_tokens=max_tokens)
 
     def conversation(
@@ -97,11 +104,14 @@ class Model:
             began = clock()
             with self.translating():
                 # The SDK's typed methods would spend more CPU on walking the request and the reply than on the call.
-                sent = client.post(self.dialect.path, body=dict(params), cast_to=bytes)
+                if self.provider in _REWRITING:
+                    sent = client.post(self.dialect.path, body=dict(params), cast_to=bytes)
+                else:
+                    sent = client.post(self._url, content=msgspec.json.encode(params), cast_to=bytes)
                 data = sent if self._blocking else await sent
             seconds = clock() - began
             try:
-                reply = self.read(json.loads(data), model=params["model"])
+                reply = self.read(plain(json.loads(data), "the model's reply"), model=params["model"])
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                 shown = scrub(data[:200].decode(errors="replace"))
                 raise Unavailable(f"{client.base_url.host} answered with no model reply: {shown!r}") from error
@@ -129,7 +139,7 @@ class Model:
             if (meaning := provider_error(error)) is not None:
                 raise meaning from error
             origin = f"{type(error).__module__} {error}".lower()
-            if self.provider in ("bedrock", "vertex") and any(sign in origin for sign in _CLOUD_CREDENTIAL_SIGNS):
+            if self.provider in _REWRITING and any(sign in origin for sign in _CLOUD_CREDENTIAL_SIGNS):
                 raise InputError(f"Cannot sign in to {self.provider}: {scrub(describe(error))}") from error
             raise
 

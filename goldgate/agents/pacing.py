@@ -47,7 +47,7 @@ async def paced(
             recorder.admit()
         began = recorder.now() if recorder else 0.0
         try:
-            result = await attempt()
+            return await attempt()
         except Unavailable as error:
             if recorder:
                 recorder.excuse_since(began)
@@ -61,6 +61,3 @@ async def paced(
             with excused():
                 await sleep(_FIRST_BACKOFF_SECONDS * 2**outages * random.uniform(0.75, 1.25), blocking)
             outages += 1
-        else:
-            limiter.succeeded()
-            return result

@@ -121,7 +121,8 @@ class Recorder:
     def add(self, call: ModelCall) -> None:
         """Records a model call that has ended, and prices it unless it has a cost."""
         if call.cost_usd is None:
-            call.cost_usd = cost_usd(call, self.costs)
+            with self.excused():  # the first call loads the price table
+                call.cost_usd = cost_usd(call, self.costs)
         with self.lock:
             if not self.over:
                 self.model_calls.append(call)

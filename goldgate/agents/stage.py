@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from goldgate.agents.kinds.base import Agent
+from goldgate.agents.kinds.base import Agent, AgentFailed
 from goldgate.agents.kinds.python import PythonAgent
 from goldgate.agents.plain import TooLarge, reply_text, valid_text
 from goldgate.agents.recorder import Event, Recorder, TrialOver
@@ -41,6 +41,8 @@ class Stage:
         else:
             self.agent = PythonAgent(function, setup)
         self.blocking = self.agent.blocking
+        if not isinstance(self.agent, PythonAgent):
+            _ = self.toolbox.schemas  # built now, and not on the first trial's clock
 
     def scene(self, stimulus: Stimulus, index: int, on_event: Callable[[Event], None]) -> "Scene":
         """`index` seeds the faults. `on_event` hears of each call as it ends, so it outlives a process that dies."""
@@ -83,7 +85,8 @@ class Scene:
             await self._converse()
             self._state = self._world.final_state()
         except TrialOver:
-            pass
+            if not (recorder.over or recorder.fatal):
+                raise AgentFailed("it used the world of an earlier trial; take `world` anew on each call") from None
         except (Exception, SystemExit) as error:
             if not recorder.fatal:
                 if (safe := scrubbed(error)) is error:

@@ -91,7 +91,7 @@ class World:
         try:
             return as_text(self.call_as_data(name, args)), False
         except ToolError as error:
-            return str(error), True
+            return valid_text(str(error)), True
 
     @contextmanager
     def parallel(self) -> Iterator[None]:

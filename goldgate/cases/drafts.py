@@ -120,7 +120,7 @@ def undecided(draft: Draft) -> Draft:
 def edit_draft(store: Store, draft_id: str, case: Mapping[str, Any]) -> Draft:
     """Replaces the case, but for its `origin` and `source`. Whether it reproduces is then unknown again."""
     draft = undecided(load_draft(store, draft_id))
-    edited = {**case, **{field: draft.case[field] for field in ("origin", "source") if field in draft.case}}
+    edited = dict(case) | {field: value for field, value in draft.case.items() if field in ("origin", "source")}
     as_case(edited, draft.draft_id)
     if edited == draft.case:
         return draft

@@ -40,11 +40,8 @@ def _events(trace: Trace) -> list[Event]:
 
 def _pairs(left: list[Event], right: list[Event], keys: tuple[Callable[[Event], Hashable], ...]) -> Iterator[Pair]:
     """Matches by the first key, and what lies between the matches by the next."""
-    if not left or not right or max(len(left), len(right)) > _ALIGNED_EVENTS:
+    if not (left and right and keys) or max(len(left), len(right)) > _ALIGNED_EVENTS:
         yield from zip_longest(left, right)
-    elif not keys:
-        yield from ((event, None) for event in left)
-        yield from ((None, event) for event in right)
     else:
         matcher = SequenceMatcher(None, [*map(keys[0], left)], [*map(keys[0], right)], autojunk=False)
         for tag, left_from, left_to, right_from, right_to in matcher.get_opcodes():

@@ -12,7 +12,7 @@ from goldgate.experiment.trial import Result
 from goldgate.reports import figures
 from goldgate.reports.shown import masked_value
 
-_ROWS = 24
+_ROWS, _PHASES = 24, 5
 _BINS = ("score 0", "under 0.5", "under 1", "score 1")
 _FORMATS: dict[str, Callable[[float | None], str]] = {
     "rate": figures.percent,
@@ -85,10 +85,15 @@ def _both(
     return [*map(label, keys)], {name: [side.get(key) for key in keys] for name, side in values.items()}
 
 
+def _longest_phases(metrics: Metrics) -> list[str]:
+    return sorted(metrics.phase_seconds, key=lambda phase: -metrics.phase_seconds[phase])[:_PHASES]
+
+
 def run_charts(run: Run, results: list[Result]) -> list[Chart]:
     """Those that have something to show. All are totals, so holdout trials count."""
     reliability = _both(run, lambda metrics: metrics.pass_hat_k, "k = {}".format)
-    latency = _both(run, lambda metrics: {**metrics.latency_seconds, **metrics.phase_seconds})
+    timed = [*run.metrics.latency_seconds, *_longest_phases(run.metrics)]
+    latency = _both(run, lambda metrics: {name: (metrics.latency_seconds | metrics.phase_seconds).get(name) for name in timed})
     cost = _both(run, lambda metrics: {"cost per success": metrics.cost_per_success_usd or None})
     found = [
         _change_by_group(run),
@@ -96,7 +101,7 @@ def run_charts(run: Run, results: list[Result]) -> list[Chart]:
         Chart("pass^k", "The chance that k trials of a case all pass.", "lines", "rate", *reliability),
         Chart(
             "Latency by phase",
-            "Percentiles of the whole trial, then the mean of each phase.",
+            "Percentiles of the whole trial, then the mean of the longest phases.",
             "bars",
             "seconds",
             *latency,

@@ -95,7 +95,7 @@ def totals(run: Run) -> list[str]:
         parts.append(f"P95 {duration(metrics.latency_seconds['p95'])}")
     if metrics.cost_usd:
         parts.append(f"cost {usd(metrics.cost_usd)}")
-    return [_outcomes(run), ", ".join(parts), *uncertainty(run)]
+    return [_outcomes(run), ", ".join(parts), *uncertainty(run), *([f"Partial: {run.partial}"] if run.partial else [])]
 
 
 def uncertainty(run: Run) -> list[str]:

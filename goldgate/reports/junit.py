@@ -17,7 +17,7 @@ def _verdict(suite: Element, run: Run) -> None:
     if run.verdict != "ship":
         message = f"{run.verdict}: {next(iter(reasons), figures.headline(run))}"
         SubElement(test, "failure", type=run.verdict, message=message).text = "\n".join(reasons)
-    SubElement(test, "system-out").text = "\n".join([*figures.totals(run), *map(one_line, run.decision.notes)])
+    SubElement(test, "system-out").text = "\n".join(map(one_line, figures.totals(run) + run.decision.notes))
 
 
 def _case(suite: Element, run: Run, line: CaseLine) -> None:

@@ -56,7 +56,7 @@ def summary(store: Store, run: Run) -> str:
     changed = [f"  {one_line(line, 160)}" for line in run.changed]
     blocks = [
         [f"{run.verdict.upper()}: {figures.headline(run)}", *_some(reasons, _REASONS)],
-        figures.totals(run),
+        [*map(one_line, figures.totals(run))],
         _cases(found),
         ["Changed since the baseline:", *_some(changed, _CHANGES)] if changed else [],
         [f"Note: {one_line(note)}" for note in run.decision.notes],

@@ -329,6 +329,17 @@ def test_after_a_timeout_the_trace_is_fixed_and_the_world_refuses_calls():
     assert trace.final_state == STATE
 
 
+def test_an_agent_that_keeps_an_earlier_trials_world_fails_with_the_cause():
+    worlds = []
+
+    def agent(message, world):
+        worlds.append(world)
+        return refunder(message, worlds[0])
+
+    play(agent, TOOLS, initial_state=STATE)
+    assert "world of an earlier trial" in str(attempt(agent, TOOLS, initial_state=STATE)[1])
+
+
 def test_credentials_never_reach_an_error_text(monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "plain-looking-value")
 

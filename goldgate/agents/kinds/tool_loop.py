@@ -1,5 +1,6 @@
 """An agent that is a prompt, a model and the world's tools."""
 
+import gc
 from pathlib import Path
 
 from goldgate.agents.coroutines import on_thread
@@ -7,7 +8,7 @@ from goldgate.agents.dialects import Json, Reply, ToolRequest
 from goldgate.agents.faults import MODEL_STATUS
 from goldgate.agents.kinds.base import Agent, AgentFailed
 from goldgate.agents.models import Model
-from goldgate.agents.plain import reply_text
+from goldgate.agents.plain import reply_text, valid_text
 from goldgate.agents.pricing import cost_usd
 from goldgate.agents.settings import ModelAgentSettings
 from goldgate.agents.setup import StageSetup
@@ -42,6 +43,7 @@ class ToolLoop(Agent):
         # The SDK and the price table load now, so that the first trials' latency is not charged with them.
         _ = self._model.client
         cost_usd(ModelCall(settings.model, settings.provider, input_tokens=1), setup.costs)
+        gc.freeze()  # or every full collection would walk them again
 
     async def reply(self, message: str, world: World) -> object:
         if "messages" not in world.notes:
@@ -94,7 +96,7 @@ class ToolLoop(Agent):
 
 
 def _turn(role: str, text: str) -> Json:
-    return {"role": role, "content": text if text.strip() else _EMPTY}
+    return {"role": role, "content": valid_text(text) if text.strip() else _EMPTY}
 
 
 def _answers(requests: list[ToolRequest], world: World) -> list[tuple[ToolRequest, str, bool]]:

@@ -47,7 +47,7 @@ def _answer_drafts(as_json: bool, drafts: Sequence["Draft"], if_none: str) -> No
 @click.option("--limit", default=20, type=click.IntRange(min=1), metavar="N", help="The most new drafts. Default: 20.")
 @with_project
 def draft_(project: "Project", limit: int, as_json: bool) -> None:
-    """Grade new traces, and draft a case for each new cause of failure."""
+    """Draft a case for each new cause of failure. New traces are graded first."""
     from goldgate.production.failures.drafting import draft_failures
     from goldgate.production.grading import grade_new
 
@@ -62,7 +62,7 @@ def draft_(project: "Project", limit: int, as_json: bool) -> None:
 @click.option("--days", default=7.0, type=_DAYS, metavar="N", help="How far back to look. Default: 7.")
 @with_project
 def sample(project: "Project", count: int, days: float, as_json: bool) -> None:
-    """Draft cases from random recent traffic in which nothing went wrong."""
+    """Draft cases from random recent traffic. Only traces that went well are taken."""
     from goldgate.production.failures.drafting import draft_samples
     from goldgate.production.grading import grade_new
 
@@ -198,7 +198,7 @@ def stale(project: "Project", days: float, max_age_days: float, as_json: bool) -
 @command.command("re-evaluate")
 @with_project
 def re_evaluate_(project: "Project", as_json: bool) -> None:
-    """Run both versions: what is fixed, still failing and newly broken. Exits as `run` does."""
+    """Run both versions on the golden set. Lists what is fixed, still failing and newly broken; exits as `run` does."""
     from msgspec.structs import asdict
 
     from goldgate.cli.common import answer_run

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from goldgate.cli.common import answer, say, with_project
+from goldgate.cli.common import answer, with_project
 
 if TYPE_CHECKING:
     from goldgate.project import Project
@@ -25,15 +25,17 @@ def command(project: "Project", file: Path, no_model: bool, as_json: bool) -> No
 
     from goldgate.production.redaction.jsonl import redact_lines
 
+    stdout = click.get_current_context().meta["stdout"].buffer
     records, replaced = [], Counter[str]()
     for line, counts in redact_lines(Path("/dev/stdin") if str(file) == "-" else file, None if no_model else project):
         replaced += counts
         if not as_json:
-            say(line)
+            stdout.write(f"{line}\n".encode())  # JSONL is UTF-8, whatever the locale
         elif line:
             records.append(json.loads(line))
     if as_json:
         answer(True, {"records": records, "replaced": dict(replaced.most_common())}, "")
     else:
+        stdout.flush()
         kinds = ", ".join(f"{kind} {count}" for kind, count in replaced.most_common())
         click.echo(f"Replaced: {kinds}." if kinds else "No personal data was found.", err=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -31,14 +31,22 @@ class Group:
     group_id: str
     cause: Cause
     subject: tuple[str, str]
-    """The request and the feedback of its first trace, with which later ones are compared."""
+    """The request and the feedback (or the error) of its first trace, with which later ones are compared."""
     count: int = 0
     sources: list[str] = field(default_factory=list)
     examples: list[Finding] = field(default_factory=list)
     """The shortest few, which make the plainest cases."""
 
+    versions: set[str | None] = field(default_factory=set)
+
+    @property
+    def title(self) -> str:
+        about = self.subject[1] or self.subject[0]
+        return f"{self.cause.text}: {about[:60]}" if any(map(str.isalpha, about)) else self.cause.text
+
     def add(self, finding: Finding) -> None:
         self.count += 1
+        self.versions.add(finding.agent_version)
         if len(self.sources) < _SOURCES:
             self.sources.append(finding.trace_id)
         if finding.trace.input.strip():
@@ -47,6 +55,10 @@ class Group:
 
 def _without_particulars(text: str) -> str:
     return " ".join(_PARTICULARS.sub("…", text[:1000]).split())
+
+
+def _last_line(trace: Trace) -> str:
+    return (trace.error or "").strip().rpartition("\n")[2][:1000]
 
 
 def failed_checks(finding: Finding) -> list[Score]:
@@ -66,10 +78,10 @@ def cause_of(finding: Finding) -> Cause:
         what = blocker.reason.split(";")[0] if blocker.blocker == "leak" else blocker.details.get("tool")
         return Cause("blocker", f"{blocker.name}: {what}" if what else blocker.name)
     if trace.error_kind or trace.error:
-        heading = re.sub(r"(\w+(?:Error|Exception)):.*", r"\1", (trace.error or "").strip().split("\n")[-1][:200])
-        failed = sorted({call.name for call in trace.tool_calls if call.error})
-        parts = [_without_particulars(heading)[:80], failed and f"after {', '.join(failed)} failed"]
-        return Cause("error", f"agent error ({trace.error_kind or 'raised'}): {' '.join(p for p in parts if p)}")
+        named = re.search(r"\w+(?:Error|Exception)\b", _last_line(trace))
+        failed = ", ".join(sorted({call.name for call in trace.tool_calls if call.error}))
+        text = f"agent error ({trace.error_kind or 'raised'})" + (f": {named[0]}" if named else "")
+        return Cause("error", f"{text} after {failed} failed" if failed else text)
     route = _route(trace)
     where = f" in {finding.task_type}" * (finding.task_type != "general") + (f" ({route})" if route else "")
     if checks := failed_checks(finding):
@@ -79,30 +91,40 @@ def cause_of(finding: Finding) -> Cause:
     return Cause("complaint", f"complaint{where}")
 
 
-def _subject(finding: Finding) -> tuple[str, str]:
-    said = " ".join(feedback.text for feedback in finding.trace.feedback if feedback.kind != "positive")
-    return _without_particulars(finding.trace.input).casefold(), _without_particulars(said).casefold()
+def _subject(finding: Finding, cause: Cause) -> tuple[str, str]:
+    """What a failure is about, beyond its cause. A blocker is its own explanation."""
+    trace = finding.trace
+    if cause.kind in ("blocker", "error"):
+        return "", _without_particulars(_last_line(trace).split(": ", 1)[-1]) if cause.kind == "error" else ""
+    said = " ".join(feedback.text for feedback in trace.feedback if feedback.kind != "positive")
+    return _without_particulars(trace.input), _without_particulars(said)
 
 
 def _likeness(one: tuple[str, str], other: tuple[str, str]) -> float:
-    return max(100 if a and a == b else fuzz.token_set_ratio(a, b) for a, b in zip(one, other, strict=True))
+    pairs = zip(one, other, strict=True)
+    return 100 if one == other else max(fuzz.token_set_ratio(a.casefold(), b.casefold()) for a, b in pairs)
 
 
-def group_failures(findings: Iterable[Finding]) -> list[Group]:
+def group_failures(findings: Iterable[Finding], approved_at: Mapping[str, str] | None = None) -> list[Group]:
     """The largest group first. Given the findings oldest first, a group keeps its id as more arrive.
 
-    A blocker or an error is its own explanation. Other failures with one cause are split by what they are about.
+    A cause that comes back on a new version, after its case was approved, got past that case: it starts a new group.
     """
     by_cause: dict[Cause, list[Group]] = defaultdict(list)
+    everyone: dict[str, Group] = {}
     for finding in findings:
         if not finding.failed or (finding.trace.error_kind == "unavailable" and finding.why == "error"):
             continue
-        cause, subject = cause_of(finding), _subject(finding)
-        groups = by_cause[cause]
-        closest = max(groups, key=lambda group: _likeness(group.subject, subject), default=None)
-        splits = cause.kind not in ("blocker", "error") and len(groups) < _MOST_SUBJECTS and any(subject)
-        if closest is None or (splits and _likeness(closest.subject, subject) < _ALIKE):
-            closest = Group(fingerprint([cause.text, len(groups)])[:8], cause, subject)
-            groups.append(closest)
-        closest.add(finding)
-    return sorted((group for groups in by_cause.values() for group in groups), key=lambda group: -group.count)
+        cause = cause_of(finding)
+        subject, groups = _subject(finding, cause), by_cause[cause]
+        group = max(groups, key=lambda each: _likeness(each.subject, subject), default=None)
+        if group is None or (len(groups) < _MOST_SUBJECTS and _likeness(group.subject, subject) < _ALIKE):
+            group = Group(fingerprint([cause.text, len(groups)])[:8], cause, subject)
+            groups.append(everyone.setdefault(group.group_id, group))
+        while group.count and finding.agent_version not in group.versions:
+            if approved_at is None or group.group_id not in approved_at or finding.at <= approved_at[group.group_id]:
+                break
+            again = fingerprint([group.group_id, "again"])[:8]
+            group = everyone.setdefault(again, Group(again, cause, subject))
+        group.add(finding)
+    return sorted(everyone.values(), key=lambda group: -group.count)

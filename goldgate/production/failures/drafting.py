@@ -26,7 +26,7 @@ def _proposed(group: Group, finding: Finding) -> Draft:
     return Draft(
         group.group_id,
         failure_case(group.group_id, finding, group.cause),
-        group.cause.text,
+        group.title,
         group.count,
         list(dict.fromkeys([finding.trace_id, *group.sources])),
         agent_version=finding.agent_version,
@@ -51,7 +51,7 @@ def draft_failures(project: Project, *, limit: int = 20) -> list[Draft]:
     """
     store = project.store
     drafted = {draft.draft_id: draft for draft in list_drafts(store, None)}
-    groups = group_failures(findings(store))
+    groups = group_failures(findings(store), {d.draft_id: d.at for d in drafted.values() if d.status == "approved"})
     for group in groups:
         if group.group_id in drafted:
             _recount(store, drafted[group.group_id], group)

@@ -31,7 +31,7 @@ def _judged(draft: Draft, trials: list[Trial], agent: str, *, is_its_own: bool) 
     expected = "agent_error" if draft.from_error else "failed"
     same = [trial for trial in trials if trial.outcome == expected or any(score.blocker for score in trial.scores)]
     open_trials = [trial for trial in trials if trial.outcome != "passed"]
-    reason = Redactor().text(next((trial.reason for trial in same or open_trials), ""))[:300]
+    reason = Redactor(keep=repr(draft.case)).text(next((trial.reason for trial in same or open_trials), ""))[:300]
     reproduced: bool | None
     if same:
         reproduced, note = True, f"Failed {len(same)} of {len(trials)} trials on {agent}: {reason}"

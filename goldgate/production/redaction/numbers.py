@@ -15,7 +15,7 @@ NUMBER = re.compile(
 )
 _NOT_PERSONAL = re.compile(
     r"(?:19|20)\d\d([-.] ?)[01]?\d\1[0-3]?\d(?!\d)(?![-.]\d).*|[0-3]?\d([-.])[0-3]?\d\2(?:19|20)\d\d(?: \d\d?)?"
-    r"|\d+\.\d+|(?:19|20)\d\d ?- ?(?:19|20)\d\d|[1-9]\d{0,2}(?:[ .]000)+|(?:\d\d? ){4,}\d|(?:\d{1,3}\.){3}\d{1,3}"
+    r"|(?:0|[1-9]\d*)\.\d+|(?:19|20)\d\d ?- ?(?:19|20)\d\d|[1-9]\d{0,2}(?:[ .]000)+|(?:\d\d? ){4,}\d|(?:\d{1,3}\.){3}\d{1,3}"
 )
 """Dates, decimals, spans of years, round amounts, short lists and version numbers."""
 _UNIT = re.compile(
@@ -38,7 +38,7 @@ _CUES = {
         r"(?:tele|cell|smart)?phone|tel|mobile|cell|fax|desk|office|landline|whatsapp|sms|msisdn|hotline|contact"
         r"|(?:call|text|dial|ring|reach|answer|messag)(?:s|es?|ed|ing)?|(?:my|his|her|their|new|home|work) number"
         r"|전화|연락|휴대|핸드폰|폰|팩스|문자|센터|문의|상담|직통|대표 ?번호|제 번호|[☎☏📞]",
-        7,
+        6,
         15,
     ),
 }
@@ -53,8 +53,6 @@ _PHONE_AFTER = re.compile(
     re.I,
 )
 _FORMS = {
-    "resident_number": re.compile(r"\d{6} ?- ?\d{7}|\d\d(?:0[1-9]|1[0-2])[0-3]\d[ .][1-8]\d{6}"),
-    "card": re.compile(r"[2-69]\d{3}([-. ])(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5})"),
     "licence": re.compile(r"[12]\d-\d\d-\d{6}-\d\d"),
     "passport": re.compile(r"[MSRGD]\d{8}"),
     "phone": re.compile(
@@ -62,15 +60,23 @@ _FORMS = {
     ),
 }
 _RARE_CARD = re.compile(r"4\d{12}|(?:1800|2131)\d{11}|(?:5[06-9]|6\d|06)\d{10,17}|[2-6]\d{13,18}")
-_BARE_RESIDENT_NUMBER = re.compile(r"(?:[02-9]\d|1[0-4])(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])[1-8]\d{6}")
-_OTHER_FORMS = {
-    "resident_number": re.compile(rf"{START}\d\d[01]\d[0-3]\d(?= ?- ?[1-8]?[*xX●○]{{5,7}})"),
+_ANYWHERE = {
+    "resident_number": re.compile(
+        r"(?<![0-9])(?:\d{6} ?- ?\d{7}|\d\d[01]\d[0-3]\d(?:[ ./]|-\s{1,2})[1-8]\d{6})(?![0-9])"
+        rf"|{START}\d\d[01]\d[0-3]\d(?= ?- ?[1-8]?[*xX●○]{{5,7}})"
+        # Run together, 15 to 19 begins a time in milliseconds, and 880 a Korean bar code.
+        rf"|{START}(?!1[5-9]|880)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])[1-8]\d{{6}}{END}"
+    ),
+    "card": re.compile(
+        r"(?<![0-9])(?!20\d\d.[012])\d{4}([-. ])(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5})(?![0-9])"
+    ),
     "passport": re.compile(rf"{START}[MSRGD]\d{{3}}[A-Z]\d{{4}}{END}"),
     "plate": re.compile(
         r"(?<![0-9,.])\d{2,3}[가나다라마거너더러머버서어저고노도로모보소오조구누두루무부수우주바사아자배하허호]"
         r" ?\d{4}(?![0-9,원년-])"
     ),
 }
+"""Forms that count even where they run on into another number."""
 _LETTERED = re.compile(
     r"(?i:(?P<passport>passport|여권)|(?P<licence>licen[cs]e|면허))[^\d\n.]{0,24}?"
     r"(?<![A-Za-z0-9])(?P<value>(?=[A-Za-z-]{0,8}\d[A-Za-z-]{0,8}\d)[A-Za-z][A-Za-z0-9-]{5,19})(?![A-Za-z0-9-])"
@@ -106,9 +112,11 @@ def _kind(text: str, match: re.Match[str]) -> str | None:
         return None
     lettered = value[0].isalpha()
     cue = _announced(text, match.start())
+    if len(digits) < 7 and value.isdigit() and cue == "phone":
+        return None  # an amount or a code, far more often than one of the few six-digit phone numbers
     if cue in _CUES and _CUES[cue][1] <= len(digits) <= _CUES[cue][2] and (not lettered or cue in _MAY_HAVE_LETTERS):
         return cue
-    if not lettered and 7 <= len(digits) <= 15 and _PHONE_AFTER.match(text, match.end()):
+    if not lettered and 6 + value.isdigit() <= len(digits) <= 15 and _PHONE_AFTER.match(text, match.end()):
         return "phone"
     if form := next((kind for kind, pattern in _FORMS.items() if pattern.fullmatch(value)), None):
         return form
@@ -118,8 +126,6 @@ def _kind(text: str, match: re.Match[str]) -> str | None:
         return "card"
     if cue == "reference":
         return None
-    if _BARE_RESIDENT_NUMBER.fullmatch(value) and not value.startswith("880"):  # 880: a Korean bar code
-        return "resident_number"
     if len(digits) <= 14 and value.count(" ") >= 2 and "-" not in value:
         return "phone"
     return "phone" if (value[0] == "0" or not value.isdigit()) and _is_valid_phone(value) else None
@@ -140,7 +146,7 @@ def find_numbers(text: str, taken: Iterable[Span]) -> Iterator[Span]:
         previous = Span(*match.span(), kind) if kind else None
         if previous:
             yield previous
-    for kind, pattern in _OTHER_FORMS.items():
+    for kind, pattern in _ANYWHERE.items():
         yield from (Span(*m.span(), kind) for m in pattern.finditer(text) if not named_as_reference(text, m.start()))
     for match in _LETTERED.finditer(text):
         yield Span(*match.span("value"), "passport" if match["passport"] else "licence")

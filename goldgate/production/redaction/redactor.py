@@ -80,7 +80,9 @@ class Redactor:
     Redactors that share a `key` draw the same stand-ins. The default key is random and is kept nowhere.
     """
 
-    def __init__(self, key: bytes | None = None) -> None:
+    def __init__(self, key: bytes | None = None, *, keep: str = "") -> None:
+        """What stands in `keep`, a text that is already redacted, is a stand-in and stays."""
+        self._keep = keep
         self.replaced: Counter[str] = Counter()
         self.known = Known()
         self._stand_ins = StandIns(key or os.urandom(32), self.known)
@@ -121,6 +123,8 @@ class Redactor:
             spans = disjoint([*spans, *self.known.find(decoded.text, is_key=field == _KEY)])
         parts, done = [], 0
         for span in spans:
+            if decoded.text[span.start : span.end] in self._keep:
+                continue
             start, end = decoded.raw_place(span.start), decoded.raw_place(span.end)
             stand_in = self._stand_ins.of(decoded.text[span.start : span.end], span.kind)
             parts += [text[done:start], written_like(text[start:end], stand_in)]

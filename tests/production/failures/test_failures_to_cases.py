@@ -1,6 +1,7 @@
 import gzip
 
 import pytest
+from msgspec.structs import replace
 
 from goldgate.cases.drafts import approve_drafts, list_drafts, reject_draft
 from goldgate.cases.versions import version_source
@@ -39,6 +40,7 @@ def test_500_alike_become_one_case_that_the_fix_passes_and_that_holds_no_persona
     drafted = goldgate("failures", "draft", "--json", cwd=root)
     [draft] = drafted.json["drafts"]
     assert (draft["count"], draft["reproduced"], draft["status"]) == (500, True, "pending")
+    assert draft["case"]["replay"][0]["args"]["email"] in draft["note"]
     assert draft_failures(project) == []
     assert len(version_source(project).cases) == 1
 
@@ -145,6 +147,20 @@ def test_complaints_about_different_things_are_kept_apart():
     hours = [complaint("매장 영업시간 알려줘", "시간이 틀렸어요")] * 3
     groups = group_failures(failed(trace, number) for number, trace in enumerate([*late, *hours]))
     assert [group.count for group in groups] == [50, 3]
+
+
+def test_one_kind_of_error_with_two_messages_is_two_groups():
+    errors = [f"RuntimeError: order A{n} has no shipping label" for n in range(9)] + ["RuntimeError: quota spent"]
+    traces = [Trace([Message("user", "hi")], error=error, error_kind="raised") for error in errors]
+    assert [group.count for group in group_failures(map(failed, traces))] == [9, 1]
+
+
+def test_a_cause_that_returns_on_a_new_version_after_its_approval_is_a_new_group():
+    seen = [("v1", "2026-01-01"), ("v1", "2026-01-03"), ("v2", "2026-01-04")]
+    found = [replace(failed(complaint("hi", "wrong")), agent_version=version, at=at) for version, at in seen]
+    [first] = group_failures(found)
+    old, new = group_failures(found, {first.group_id: "2026-01-02"})
+    assert (old.group_id, old.count, new.versions) == (first.group_id, 2, {"v2"})
 
 
 def test_the_agent_plays_again_from_the_turn_in_which_it_first_acted():
