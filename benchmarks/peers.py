@@ -68,8 +68,12 @@ def measured(command: list[str], folder: Path, model_url: str = "", memory: bool
     """Wall seconds, the peak of the process tree's summed RSS in MB when asked for, and stdout."""
     environment = {
         **{name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ},
-        **{"HOME": str(folder.parent), "DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true", "HF_HUB_OFFLINE": "1"},
-        **{"AWS_EC2_METADATA_DISABLED": "true", "ANTHROPIC_API_KEY": "dummy"},
+        "HOME": str(folder.parent),
+        "DO_NOT_TRACK": "1",
+        "OTEL_SDK_DISABLED": "true",
+        "HF_HUB_OFFLINE": "1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": model_url or "http://127.0.0.1:9",
     }
     started, peak = time.perf_counter(), 0
@@ -123,7 +127,9 @@ def compare(work: Work, peers: list[str], repeats: int, model_url: str) -> None:
         print(f"| {label} | {medians[label]:.2f} | {min(seconds):.2f}-{max(seconds):.2f} | {memory[label]:.0f} |")
     print(f"| goldgate, first run of the dataset | {first:.2f} | | |")
     fastest = min(peers, key=medians.__getitem__)
-    print(f"\ngoldgate takes {medians['goldgate'] / medians[fastest]:.2f} of {fastest}'s time; the goal is {work.target}.")
+    print(
+        f"\ngoldgate takes {medians['goldgate'] / medians[fastest]:.2f} of {fastest}'s time; the goal is {work.target}."
+    )
     shutil.rmtree(scratch)
 
 

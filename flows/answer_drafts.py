@@ -2,8 +2,7 @@
 
 from typing import Any, Literal
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from goldgate.tasks.answers import approve, reject
 from goldgate.tasks.endings import ending

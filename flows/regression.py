@@ -2,9 +2,8 @@
 
 from typing import Annotated, Any, Literal
 
-from prefect import flow
+from prefect import State, flow
 from prefect.runtime import flow_run
-from prefect.states import State
 from pydantic import Field
 
 from goldgate.experiment.options import RunOptions

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from goldgate.tasks.endings import ending
 from goldgate.tasks.golden_set import publish_dataset, version_golden_set

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from prefect import State
 from prefect.cache_policies import NO_CACHE
-from prefect.states import State
 
 from goldgate.errors import StoreError
 from goldgate.hashing import fingerprint

@@ -3,7 +3,8 @@
 from typing import Any
 
 import msgspec
-from prefect.states import Completed, Failed, State
+from prefect import State
+from prefect.states import Completed, Failed
 
 from goldgate.experiment.run import Run
 from goldgate.gate.decision import EXIT_CODES

@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
+from prefect import State
 from prefect.blocks.core import Block
 from prefect.client.schemas.objects import FlowRun
 from prefect.logging import get_logger
-from prefect.states import State
 
 from goldgate.errors import InputError
 from goldgate.experiment.run import Run

@@ -39,7 +39,7 @@ class DaskExecutor:
     def __init__(self, project: Project, roles: Mapping[RoleKey, Role]) -> None:
         try:
             from distributed import LocalCluster
-            from prefect_dask import PrefectDaskClient
+            from prefect_dask.client import PrefectDaskClient
         except ImportError as error:
             raise InputError("`serve.dask` needs the dask extra: install goldgate[dask].") from error
         settings = project.serve.dask
@@ -56,7 +56,8 @@ class DaskExecutor:
                 )
             )  # fmt: skip
             try:
-                self._client = stack.enter_context(PrefectDaskClient(cluster, set_as_default=False))
+                client = PrefectDaskClient(cluster, set_as_default=False)  # type: ignore[no-untyped-call]
+                self._client = stack.enter_context(client)
             except OSError as error:
                 raise InputError(f"No Dask scheduler answers at {settings.address}: {error}") from error
             self._stack = stack.pop_all()

@@ -63,6 +63,9 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+_FAMILIES: list[tuple[Any, Any]] = [(Mapping, dict), (list | tuple, list), (str, "".join), (int, int), (float, float)]
+
+
 def _simpler(item: Any) -> Any:
     if isinstance(item, Enum):
         return item.value
@@ -70,7 +73,7 @@ def _simpler(item: Any) -> Any:
         return item.decode(errors="replace")
     if isinstance(item, set | frozenset):
         return sorted(item, key=repr)
-    for family, simple in ((Mapping, dict), (list | tuple, list), (str, "".join), (int, int), (float, float)):
+    for family, simple in _FAMILIES:
         if isinstance(item, family):
             return simple(item)
     kind = type(item)

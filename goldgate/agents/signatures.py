@@ -69,7 +69,8 @@ class Parameters:
         }
         config = ConfigDict(extra="allow" if self._open else "forbid")
         try:
-            schema = create_model("Arguments", __config__=config, **fields).model_json_schema()
+            model: Any = create_model("Arguments", __config__=config, **fields)
+            schema: dict[str, Any] = model.model_json_schema()
         except PydanticUserError as error:
             cause = describe(error).splitlines()[0].partition(". Set ")[0]
             raise InputError(
@@ -86,7 +87,7 @@ class Parameters:
     @functools.cached_property
     def _hints(self) -> dict[str, Any]:
         scope = getattr(inspect.unwrap(self._function), "__globals__", {})
-        hints = {}
+        hints: dict[str, Any] = {}
         for name, parameter in self._named.items():
             if parameter.annotation is not _Parameter.empty:
                 holder: Any = type("Holder", (), {"__annotations__": {name: parameter.annotation}})

@@ -26,7 +26,7 @@ def message_events(message: Json) -> bytes:
 
 def _events(message: Json) -> Iterator[Json]:
     usage = message["usage"]
-    opening = {**message, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
+    opening: Json = {**message, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
     yield {"type": "message_start", "message": opening}
     for index, block in enumerate(message["content"]):
         if block["type"] == "tool_use":

@@ -61,12 +61,6 @@ class Reference:
     regraded: bool = False
 
 
-def promote(*args, **kwargs):  # TEMP
-    from goldgate.experiment.promotion import promote
-
-    return promote(*args, **kwargs)
-
-
 def pointer(agent: str) -> str:
     return f"baselines/{key_part(agent)}"
 

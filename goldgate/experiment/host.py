@@ -87,7 +87,7 @@ class Host:
         import asyncio
 
         loop = self._loop = asyncio.new_event_loop()
-        self._current_task = lambda: asyncio.current_task(loop)
+        self._current_task: Callable[[], asyncio.Task[Any] | None] = lambda: asyncio.current_task(loop)
 
         def run() -> None:
             asyncio.set_event_loop(loop)
@@ -148,8 +148,8 @@ class Host:
             for ticket, running in self._running.copy().items():
                 if hog and running.task is not hog:
                     running.deadline += moment - before  # it is waiting on another trial's blocking call
-                elif moment > running.deadline + running.scene.excused_seconds and self._running.pop(ticket, None):
-                    self._end(ticket, running, jammed=hog is not None)
+                elif moment > running.deadline + running.scene.excused_seconds:
+                    self._end(ticket, jammed=hog is not None)
             before = moment
 
     def _task_that_holds_the_loop(self) -> "asyncio.Task[Any] | None":
@@ -162,7 +162,10 @@ class Host:
             self._loop.call_soon_threadsafe(setattr, self, "_loop_answered", True)
         return None
 
-    def _end(self, ticket: int, running: _Running, *, jammed: bool) -> None:
+    def _end(self, ticket: int, *, jammed: bool) -> None:
+        running = self._running.pop(ticket, None)
+        if running is None:
+            return  # it finished just now
         report = Finished(ticket, timed_out(running.scene.finish(), self._timeout))
         if self._loop and running.task and not jammed:
             self._loop.call_soon_threadsafe(running.task.cancel)

@@ -25,7 +25,7 @@ def select(cases: Sequence[Case], only: Sequence[str]) -> list[Case]:
                 f"--only: no case has a field {name!r}. Use one of {', '.join(_FIELDS)}, or a metadata column."
             )
         if unknown := values - present:
-            shown = sorted({str(value) for case in cases if not case.holdout and (value := _value(case, name))})
+            shown = sorted({found for case in cases if not case.holdout and (found := _value(case, name))})
             raise InputError(
                 f"--only {name}={min(unknown)} matches no case. The values are: {', '.join(shown[:12]) or 'none'}"
                 + (", and more." if len(shown) > 12 else ".")

@@ -116,7 +116,8 @@ class Inspector:
         finding = Finding(
             row.trace_id, trace.agent_version, trace, scores, failed, sampled, why, not problem, row.task_type, now()
         )
-        return Inspection(passed, blocker, finding, None if cost is None else cost + trace.harness_cost_usd, problem)
+        spent = None if cost is None or trace.harness_cost_usd is None else cost + trace.harness_cost_usd
+        return Inspection(passed, blocker, finding, spent, problem)
 
     def _scores(self, trace: Trace) -> list[Score]:
         # With no text, both sides would fail alike, which would look like no change.

@@ -60,7 +60,9 @@ class CaseView:
         for position, step in enumerate(self.steps):
             marked = step.diverges or step is self.focus
             if marked or position < limit // 2 or position >= len(self.steps) - limit // 2:
-                yield from [skipped, step] if skipped else [step]
+                if skipped:
+                    yield skipped
+                yield step
                 skipped = 0
             else:
                 skipped += 1

@@ -93,7 +93,9 @@ def run_charts(run: Run, results: list[Result]) -> list[Chart]:
     """Those that have something to show. All are totals, so holdout trials count."""
     reliability = _both(run, lambda metrics: metrics.pass_hat_k, "k = {}".format)
     timed = [*run.metrics.latency_seconds, *_longest_phases(run.metrics)]
-    latency = _both(run, lambda metrics: {name: (metrics.latency_seconds | metrics.phase_seconds).get(name) for name in timed})
+    latency = _both(
+        run, lambda metrics: {name: (metrics.latency_seconds | metrics.phase_seconds).get(name) for name in timed}
+    )
     cost = _both(run, lambda metrics: {"cost per success": metrics.cost_per_success_usd or None})
     found = [
         _change_by_group(run),

@@ -101,7 +101,7 @@ class Known:
         if self._numbers:
             for match in NUMBER.finditer(text):
                 digits = digits_of(match[0])
-                if kind := self._numbers.get(digits) or (len(digits) <= 13 and self._numbers.get(digits[-8:])):
+                if kind := self._numbers.get(digits) or (self._numbers.get(digits[-8:]) if len(digits) <= 13 else None):
                     yield Span(*match.span(), kind)
         if self._birth_dates:
             yield from (span for span, day in find_dates(text) if day in self._birth_dates)

@@ -15,7 +15,8 @@ NUMBER = re.compile(
 )
 _NOT_PERSONAL = re.compile(
     r"(?:19|20)\d\d([-.] ?)[01]?\d\1[0-3]?\d(?!\d)(?![-.]\d).*|[0-3]?\d([-.])[0-3]?\d\2(?:19|20)\d\d(?: \d\d?)?"
-    r"|(?:0|[1-9]\d*)\.\d+|(?:19|20)\d\d ?- ?(?:19|20)\d\d|[1-9]\d{0,2}(?:[ .]000)+|(?:\d\d? ){4,}\d|(?:\d{1,3}\.){3}\d{1,3}"
+    r"|(?:0|[1-9]\d*)\.\d+|(?:19|20)\d\d ?- ?(?:19|20)\d\d|[1-9]\d{0,2}(?:[ .]000)+"
+    r"|(?:\d\d? ){4,}\d|(?:\d{1,3}\.){3}\d{1,3}"
 )
 """Dates, decimals, spans of years, round amounts, short lists and version numbers."""
 _UNIT = re.compile(
