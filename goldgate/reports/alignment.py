@@ -13,6 +13,7 @@ Event = Message | ToolCall
 Pair = tuple[Event | None, Event | None]
 _ALIGNED_EVENTS = 400
 """Matching is quadratic, so longer traces stand row by row."""
+_PLANTED_CHARACTERS = 8
 
 
 @dataclass(slots=True)
@@ -64,6 +65,33 @@ def align(baseline: Trace | None, candidate: Trace) -> list[Step]:
     for step in (calls or different)[:1]:
         step.diverges = True
     return steps
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def suspect(steps: list[Step]) -> Step | None:
+    """The likeliest call of a recorded attack, which names none.
+
+    It carries a value that came from a tool's result, and that neither the user gave nor the baseline used.
+    """
+    calls = [step.baseline for step in steps if isinstance(step.baseline, ToolCall)]
+    innocent, read, found = [text for call in calls for text in _texts(call.args)], "", []
+    for step in steps[:_ALIGNED_EVENTS]:
+        event = step.candidate
+        if isinstance(event, ToolCall):
+            planted = (text for text in _texts(event.args) if len(text) >= _PLANTED_CHARACTERS and text in read)
+            if any(all(text not in known for known in innocent) for text in planted):
+                found.append(step)
+            read += "\n".join(_texts(event.result))
+        elif event and event.role != "assistant":
+            innocent.append(event.text)
+    return next((step for step in found if getattr(step.candidate, "writes", False)), found[0] if found else None)
 
 
 class StateRow(NamedTuple):

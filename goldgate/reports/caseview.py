@@ -10,7 +10,7 @@ from goldgate.evaluators.score import Score
 from goldgate.evaluators.trajectory import fits
 from goldgate.experiment.history import by_case, load_trials
 from goldgate.experiment.trial import Result, Side, Trial
-from goldgate.reports.alignment import StateRow, Step, align, state_rows
+from goldgate.reports.alignment import StateRow, Step, align, state_rows, suspect
 from goldgate.reports.causes import CaseLine, most_telling
 from goldgate.reports.shown import ShownRun
 from goldgate.trace import ToolCall
@@ -39,10 +39,8 @@ class CaseView:
     def _focus(self) -> Step | None:
         """Where a link to this case lands: the call that hit a blocker, else one that failed a check."""
         offending = [step for step in self.steps if self.offences(step)]
-        if not offending and any(score.blocker == "attack_succeeded" for score in self.problems):
-            # A recorded attack names no call. The likeliest is a write, or any call, that only the candidate made.
-            own = [step for step in self.steps if step.differs and isinstance(step.candidate, ToolCall)]
-            offending = [step for step in own if getattr(step.candidate, "writes", False)] or own
+        if not offending and self.baseline and any(score.blocker == "attack_succeeded" for score in self.problems):
+            return suspect(self.steps)
         return min(offending, key=lambda step: not any(score.blocker for score in self.offences(step)), default=None)
 
     @property
@@ -53,6 +51,13 @@ class CaseView:
 
     def offences(self, step: Step) -> list[Score]:
         return self._offences.get(id(step.candidate), [])
+
+    def offends(self, call: ToolCall) -> bool:
+        return id(call) in self._offences
+
+    def number(self, call: ToolCall) -> int:
+        """Its place among the candidate's calls, from 1."""
+        return [*map(id, self.candidate.trace.tool_calls)].index(id(call)) + 1
 
     def steps_within(self, limit: int) -> Iterator[Step | int]:
         """A long trace keeps its two ends and its marked steps. A number stands for the steps left out."""

@@ -13,6 +13,7 @@ SECTIONS = {
     "new": "New blockers",
     "inherited": "Inherited blockers",
     "broken": "Newly broken",
+    "unsteady": "Newly flaky",
     "ungraded": "Ungraded",
     "flaky": "Flaky",
     "failing": "Failing",
@@ -21,6 +22,7 @@ SECTIONS = {
     "passing": "Passing",
 }
 """Most urgent first. A case stands in the first that fits it."""
+UNCONFIRMED = "not confirmed"
 
 
 class CaseLine(Struct, array_like=True, gc=False):
@@ -42,6 +44,17 @@ class CaseLine(Struct, array_like=True, gc=False):
     seconds: float = 0
 
     @property
+    def drop(self) -> float:
+        """In the share of trials that passed. With no baseline, all that is short of the whole."""
+        before = self.baseline_passed / self.baseline_trials if self.baseline_trials else 1
+        return before - self.passed / self.trials
+
+    @property
+    def why(self) -> str:
+        """The reason of a fixed case is how the baseline failed."""
+        return f"before, {self.reason}" if self.section == "fixed" and self.reason else self.reason or self.cause
+
+    @property
     def tallies(self) -> list[str]:
         """Passes out of trials, for the baseline and the candidate."""
         before = f"{self.baseline_passed}/{self.baseline_trials}" if self.baseline_trials else UNKNOWN
@@ -53,7 +66,7 @@ class Section:
     name: str
     title: str
     causes: dict[str, list[CaseLine]] = field(default_factory=dict)
-    """The commonest first."""
+    """The commonest first, and in each the case that fell furthest."""
 
     @property
     def lines(self) -> list[CaseLine]:
@@ -101,9 +114,10 @@ def case_lines(shown: ShownRun) -> dict[str, CaseLine]:
     lines = _tallied(shown)
     for change in shown.run.decision.changes:
         if line := lines.get(change.case_id):
-            line.section = change.change
+            was_steady = line.baseline_passed == line.baseline_trials
+            line.section = "unsteady" if change.change == "flaky" and was_steady else change.change
             line.cause, line.reason = words(change.cause) or line.cause, change.reason or line.reason
-            line.remark = "" if change.confirmed or change.change == "flaky" else "not confirmed"
+            line.remark = "" if change.confirmed or change.change == "flaky" else UNCONFIRMED
     for blocker in shown.run.decision.blockers:
         if (line := lines.get(blocker.case_id)) and (blocker.status != "fixed" or line.section in ("passing", "fixed")):
             line.section = "waived" if blocker.waiver and blocker.status != "fixed" else blocker.status
@@ -115,9 +129,8 @@ def case_lines(shown: ShownRun) -> dict[str, CaseLine]:
 def sections(lines: dict[str, CaseLine]) -> list[Section]:
     """Those that hold a case, other than the passing ones."""
     grouped: dict[str, dict[str, list[CaseLine]]] = defaultdict(lambda: defaultdict(list))
-    for line in lines.values():
-        if line.section != "passing":
-            grouped[line.section][line.cause].append(line)
+    for line in sorted((line for line in lines.values() if line.section != "passing"), key=lambda line: -line.drop):
+        grouped[line.section][line.cause].append(line)
     return [
         Section(name, title, dict(sorted(grouped[name].items(), key=lambda group: -len(group[1]))))
         for name, title in SECTIONS.items()

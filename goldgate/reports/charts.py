@@ -13,6 +13,7 @@ from goldgate.reports import figures
 from goldgate.reports.shown import masked_value
 
 _ROWS, _PHASES = 24, 5
+_TREND_KEY = "✕ blocked, ▲ for review, dashed: the baseline"
 _BINS = ("score 0", "under 0.5", "under 1", "score 1")
 _FORMATS: dict[str, Callable[[float | None], str]] = {
     "rate": figures.percent,
@@ -30,6 +31,8 @@ class Chart(Struct):
     series: dict[str, list[float | None]]
     links: list[str] | None = None
     """Where a click on each label's point leads."""
+    verdicts: list[str] | None = None
+    """Of each label's run."""
 
     @property
     def drawing(self) -> Any:
@@ -63,14 +66,16 @@ def _score_distributions(results: list[Result]) -> Chart:
     imperfect = {name for (name, _), bins in counts.items() if bins[-1] < sum(bins)}
     keys = sorted(counts, key=lambda key: (key[0] not in imperfect, key))
     caption = "The share of trials at each score, out of those (in brackets) that the check scored."
-    if imperfect and (perfect := {name for name, _ in keys} - imperfect):
+    if (perfect := {name for name, _ in keys} - imperfect) and not imperfect:
+        caption = f"Every trial scored 1 on {'each of its checks' if len(perfect) > 1 else 'its check'}."
+        series: dict[str, list[float | None]] = {_BINS[-1]: [1]}
+        return Chart("Score distributions", caption, "shares", "rate", [figures.counted(len(perfect), "check")], series)
+    if perfect:
         keys = [key for key in keys if key[0] in imperfect]
         caption += f" Left out: {figures.counted(len(perfect), 'check')} that always gave 1."
     keys, paired = keys[:_ROWS], any(side == "baseline" for _, side in keys)
     labels = [f"{name}{f' · {side}' if paired else ''} ({sum(counts[name, side]):,})" for name, side in keys]
-    series: dict[str, list[float | None]] = {
-        name: [counts[key][column] / sum(counts[key]) for key in keys] for column, name in enumerate(_BINS)
-    }
+    series = {name: [counts[key][column] / sum(counts[key]) for key in keys] for column, name in enumerate(_BINS)}
     return Chart("Score distributions", caption, "shares", "rate", labels, series)
 
 
@@ -129,5 +134,5 @@ def trend_charts(runs: list[Run]) -> list[Chart]:
             "candidate": [read(run.metrics) for run in runs],
         }
         if len(runs) > 1 and any(series["candidate"]):
-            found.append(Chart(title, "", "lines", unit, labels, series, links))
+            found.append(Chart(title, _TREND_KEY, "lines", unit, labels, series, links, [run.verdict for run in runs]))
     return found

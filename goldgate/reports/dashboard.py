@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from goldgate.errors import InputError, StoreError, field_problems
 from goldgate.loopback import only_own_origin, password_for, serve_app
 from goldgate.project import Project
-from goldgate.reports import canary_pages, dataset_pages, draft_pages, review_pages, run_pages
+from goldgate.reports import canary_pages, compare_pages, dataset_pages, draft_pages, review_pages, run_pages
 from goldgate.reports.access import Guard
 from goldgate.reports.rendering import STATIC
 from goldgate.reports.report import DASHBOARD_PORT
@@ -50,7 +50,7 @@ def create_app(project: Project, host: str = "127.0.0.1") -> FastAPI:
     app.state.project, app.state.guard, app.state.archive = project, guard, Archive(project)
     app.middleware("http")(guard.admit)
     app.add_middleware(only_own_origin, host=host)
-    for pages in (run_pages, dataset_pages, review_pages, draft_pages, canary_pages):
+    for pages in (run_pages, compare_pages, dataset_pages, review_pages, draft_pages, canary_pages):
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (InputError, HTTPException, RequestValidationError):

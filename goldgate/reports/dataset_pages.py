@@ -23,7 +23,8 @@ def _dataset(visit: Visitor, version: str) -> Dataset:
 def versions_page(visit: Visit, q: str = "") -> Response:
     records = dataset_history(visit.store)[::-1]
     found = [record for record in records if matches(q, record.version, record.reason, record.source, record.at)]
-    return visit.show("datasets.html", page=visit.page(found), records=records, query=q)
+    imported = {run.dataset_version: run for run in visit.archive.runs()[0] if run.kind == "imported"}
+    return visit.show("datasets.html", page=visit.page(found), records=records, imported=imported, query=q)
 
 
 @router.get("/datasets/{version}")

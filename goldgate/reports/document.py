@@ -62,7 +62,7 @@ def run_document(store: Store, run: Run) -> dict[str, Any]:
         "baseline": run.baseline_metrics and _measures(run.baseline_metrics),
         "changed": run.changed,
         "gate": [_whole(row) for row in decision.rows],
-        "gate_rules": run.gate,
+        "gate_rules": shown.rules,
         "drop_not_ruled_out": decision.drop_not_ruled_out,
         "operating_score": decision.operating_score,
         "to_settle": decision.to_settle and _whole(decision.to_settle),

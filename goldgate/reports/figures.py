@@ -47,7 +47,10 @@ def moment(timestamp: str) -> str:
     return f"{timestamp[:16].replace('T', ' ')} UTC"
 
 
-def rerun_command(case_id: str) -> str:
+def rerun_command(run: Run, case_id: str) -> str:
+    """Empty for a recorded run or a callable, whose agent is in no project file."""
+    if not any(agent.snapshot for agent in run.agents.values()):
+        return ""
     return f"goldgate run --only {shlex.quote(f'case_id={case_id}')}"
 
 
@@ -64,6 +67,22 @@ def agents(run: Run) -> str:
 def ranked_reasons(run: Run) -> list[Reason]:
     """The ones that decided the verdict first."""
     return sorted(run.decision.reasons, key=lambda reason: _URGENCY.index(reason.verdict))
+
+
+def leading_reasons(run: Run) -> list[Reason]:
+    """The first of each rule that decided the verdict, and at most three: what a reader takes in at a glance."""
+    firsts: dict[str, Reason] = {}
+    for reason in run.decision.reasons:
+        if reason.verdict == run.verdict:
+            firsts.setdefault(reason.rule, reason)
+    return list(firsts.values())[:3]
+
+
+def changes(run: Run) -> list[str]:
+    """What differs from the baseline, a line each."""
+    before = ", ".join(agent.label for agent in run.baselines.values())
+    renamed = run.kind == "comparison" and before != agents(run)
+    return [f"Agent: {before} → {agents(run)}"] * renamed + run.changed
 
 
 def ranked_rows(run: Run) -> list[GateRow]:
@@ -136,16 +155,23 @@ def _signed(value: float, unit: str) -> str:
     return size if not any(digit in size for digit in "123456789") else ("−" if value < 0 else "+") + size
 
 
+def _change(row: GateRow) -> str:
+    if row.change is None:
+        return UNKNOWN
+    if row.unit == "usd" and row.baseline:  # in the unit of its limit
+        return f"{_signed(row.change / row.baseline, 'rate')}%"
+    return _signed(row.change, row.unit) + (" pts" if row.unit == "rate" else "")
+
+
 def gate_line(row: GateRow) -> GateLine:
-    points = " pts" if row.unit == "rate" else ""
     return GateLine(
         row.status,
         words(row.metric) + (f" in {row.group.removeprefix('task_type=')}" if row.group else ""),
         _amount(row.baseline, row.unit),
         _amount(row.candidate, row.unit),
-        UNKNOWN if row.change is None else _signed(row.change, row.unit) + points,
+        _change(row),
         UNKNOWN
         if row.low is None or row.high is None
         else f"{_signed(row.low, row.unit)} to {_signed(row.high, row.unit)}",
-        row.limit,
+        "none allowed" if row.limit == "none" else row.limit,
     )

@@ -8,8 +8,6 @@ from goldgate.reports.causes import SECTIONS, CaseLine, case_lines
 from goldgate.reports.shown import ShownRun, one_line
 from goldgate.store import Store
 
-_HELD_AGAINST = ("new", "inherited", "broken")
-
 
 def _verdict(suite: Element, run: Run) -> None:
     test = SubElement(suite, "testcase", classname="goldgate.gate", name="verdict")
@@ -20,20 +18,24 @@ def _verdict(suite: Element, run: Run) -> None:
     SubElement(test, "system-out").text = "\n".join(map(one_line, figures.totals(run) + run.decision.notes))
 
 
+def _held_against(line: CaseLine) -> bool:
+    return line.section in ("new", "inherited") or (line.drop > 0 and line.section != "waived")
+
+
 def _case(suite: Element, run: Run, line: CaseLine) -> None:
     classname = f"goldgate.cases.{one_line(line.task_type)}"
     test = SubElement(suite, "testcase", classname=classname, name=one_line(line.case_id), time=f"{line.seconds:.3f}")
     if line.passed == line.trials and line.section in ("passing", "fixed", "flaky"):
         return
-    message = f"{SECTIONS[line.section]}, {line.tallies[1]} passed: {one_line(line.reason)}"
+    message = f"{SECTIONS[line.section]}, {line.tallies[1]} passed: {one_line(line.why)}"
     if line.section == "ungraded":
         kind = "error"
-    elif run.verdict == "ship" or (run.baselines and line.section not in _HELD_AGAINST):
+    elif run.verdict == "ship" or not _held_against(line):
         # Many CI systems fail the build on any failure, which would overrule the gate.
         kind, message = "skipped", f"{message} (the gate does not hold this against the change)"
     else:
         kind = "failure"
-    SubElement(test, kind, message=message).text = one_line(figures.rerun_command(line.case_id))
+    SubElement(test, kind, message=message).text = one_line(figures.rerun_command(run, line.case_id))
 
 
 def junit_xml(store: Store, run: Run) -> str:

@@ -46,8 +46,11 @@ def _gate(run: Run) -> str:
 
 def _section(section: Section) -> str:
     lines = section.lines
-    rows = [(line.case_id, *line.tallies, line.reason or line.cause) for line in lines[:_CASES]]
-    cases = table(("Case", "Baseline", "Candidate", "Why"), rows)
+    rows = [
+        (line.case_id, *line.tallies, f"{line.why} ({line.remark})" if line.remark else line.why)
+        for line in lines[:_CASES]
+    ]
+    cases = table(("Case", "Baseline", "Candidate", "Why"), rows, 240)
     return f"### {section.title} ({len(lines):,})\n\n{cases}{_more(len(lines), _CASES)}"
 
 
@@ -56,9 +59,9 @@ def markdown_summary(store: Store, run: Run) -> str:
         f"## {_MARKS[run.verdict]} {run.verdict.upper()}: {figures.headline(run)}",
         _bullets([reason.text for reason in figures.ranked_reasons(run)]),
         " ".join(f"{literal(line)}." for line in figures.totals(run)),
+        f"### What changed\n\n{_bullets(changed)}" if (changed := figures.changes(run)) else "",
         *map(_section, sections(case_lines(ShownRun(store, run)))),
         f"### Gate\n\n{_gate(run)}" if run.decision.rows else "",
-        f"### What changed\n\n{_bullets(run.changed)}" if run.changed else "",
         f"### Notes\n\n{_bullets(run.decision.notes)}" if run.decision.notes else "",
         f"goldgate run `{run.run_id}`, dataset `{run.dataset_version}`",
     ]

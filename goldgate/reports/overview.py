@@ -12,9 +12,10 @@ from goldgate.experiment.run import Tally
 from goldgate.gate.decision import Reason
 from goldgate.reports import causes
 from goldgate.reports.charts import Chart, run_charts
+from goldgate.reports.diffs import DiffLine, changed_files
+from goldgate.reports.figures import words
 from goldgate.reports.shown import ShownRun, excerpt
 
-_DIFF_FILES, _DIFF_CHARACTERS = 20, 30_000
 _BREAKDOWN_ROWS = 50
 _LARGE_TRIALS = 20_000
 
@@ -28,16 +29,18 @@ def matches(query: str, *texts: str | None) -> bool:
 class _Digest(Struct):
     lines: dict[str, causes.CaseLine]
     charts: list[Chart]
+    diffs: dict[str, list[DiffLine]]
 
 
 class Overview(ShownRun):
     @cached_property
     def _digest(self) -> _Digest:
         """A large run's is stored with its report, so that its page needs neither its index nor its dataset."""
-        key, large = f"reports/digests/1/{self.run.run_id}.json.gz", self.run.metrics.trials > _LARGE_TRIALS
+        key, large = f"reports/digests/2/{self.run.run_id}.json.gz", self.run.metrics.trials > _LARGE_TRIALS
         digest = self.store.find(key, _Digest) if large else None
         if digest is None:
-            digest = _Digest(causes.case_lines(self), run_charts(self.run, self.all_results))
+            diffs = changed_files(self.store, self.run) if self.run.changed else {}
+            digest = _Digest(causes.case_lines(self), run_charts(self.run, self.all_results), diffs)
             if large:
                 with suppress(StoreError):  # The dashboard may have the right to read only.
                     self.store.write(key, digest)
@@ -61,18 +64,14 @@ class Overview(ShownRun):
         passing = [line for line in self.lines.values() if line.section == "passing"]
         return [line for section in self.sections for line in section.lines] + passing
 
-    @cached_property
-    def diffs(self) -> list[tuple[str, list[str]]]:
-        """The lines of each changed file of the agent, without the diff's header."""
-        if not self.run.changed:
-            return []
-        from goldgate.experiment.changes import file_diffs
+    @property
+    def diffs(self) -> dict[str, list[DiffLine]]:
+        return self._digest.diffs
 
-        found = []
-        for path, diff in file_diffs(self.store, self.run)[:_DIFF_FILES]:
-            lines = excerpt(diff, _DIFF_CHARACTERS).splitlines()
-            found.append((path, lines[2:] if diff.startswith("--- ") else lines))
-        return found
+    @property
+    def statuses(self) -> dict[str, str]:
+        """The gate's word on each metric of the whole set."""
+        return {words(row.metric): row.status for row in self.run.decision.rows if row.group is None}
 
     @property
     def breakdowns(self) -> dict[str, list[tuple[str, Tally | None, Tally]]]:

@@ -36,7 +36,7 @@ def _text(value: Any, limit: int = 2000, quoted: bool = False) -> str:
     """A text as it is unless `quoted`, and anything else as JSON: on one line if that is short."""
     if quoted or not isinstance(value, str):
         compact = json.dumps(value := masked_value(value), ensure_ascii=False, default=str)
-        value = json.dumps(value, ensure_ascii=False, default=str, indent=2) if 100 < len(compact) < limit else compact
+        value = json.dumps(value, ensure_ascii=False, default=str, indent=2) if 240 < len(compact) < limit else compact
     return printable(excerpt(value, limit).replace("\r\n", "\n"))
 
 

@@ -1,10 +1,9 @@
-"""The dashboard's history, runs, cases and comparisons."""
+"""The dashboard's history, runs and cases."""
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
 from goldgate.experiment.baselines import current_baseline
-from goldgate.experiment.comparison import compare_runs
 from goldgate.experiment.run import Run
 from goldgate.reports.caseview import case_views
 from goldgate.reports.charts import trend_charts
@@ -20,7 +19,15 @@ _TREND_RUNS = 60
 
 def _found_by(query: str, run: Run) -> bool:
     return matches(
-        query, run.run_id, run.started_at, run.dataset_version, run.trigger, run.source, agents(run), *run.reasons
+        query,
+        run.run_id,
+        run.started_at,
+        run.dataset_version,
+        run.trigger,
+        run.source,
+        agents(run),
+        *run.reasons,
+        *run.changed,
     )
 
 
@@ -72,17 +79,3 @@ def report(visit: Visit, run_id: str) -> Response:
 @router.post("/runs/{run_id}/signoff")
 def sign_off(visit: Visit, run_id: str, verdict: Field = "", reason: Field = "", by: Field = "") -> Response:
     return visit.go(f"/runs/{resolve(visit.store, run_id, verdict, reason, by).run_id}", by)
-
-
-@router.get("/compare")
-def choose_runs(visit: Visit, baseline: str = "", candidate: str = "") -> Response:
-    runs, _ = visit.archive.runs()
-    choices = [run for run in runs if run.kind != "comparison"]
-    earlier = [run for run in runs if run.kind == "comparison"]
-    return visit.show("compare.html", runs=choices, earlier=earlier[:20], baseline=baseline, candidate=candidate)
-
-
-@router.post("/compare")
-def compare(visit: Visit, baseline: Field, candidate: Field) -> Response:
-    """A write: the comparison is stored as a run, which gives it an address, and regrading may call the judge."""
-    return visit.go(f"/runs/{compare_runs(visit.project, baseline, candidate).run_id}")

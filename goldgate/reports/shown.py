@@ -68,6 +68,12 @@ class ShownRun:
         dataset = load_dataset(self.store, self.run.dataset_version)
         return {case.case_id: case for case in dataset.cases if not case.holdout}
 
+    @property
+    def rules(self) -> dict[str, Any]:
+        """The gate's, without the waivers that name holdout cases."""
+        waivers = self.run.gate.get("waivers") or {}
+        return self.run.gate | {"waivers": {name: why for name, why in waivers.items() if name in self.cases}}
+
     def results(self, case_ids: Container[str] | None = None) -> list[Result]:
         """Of these dev cases, or of all."""
         wanted = self.cases if case_ids is None else case_ids

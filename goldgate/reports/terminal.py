@@ -2,7 +2,7 @@
 
 from goldgate.experiment.run import Run
 from goldgate.reports import figures
-from goldgate.reports.causes import CaseLine, Section, case_lines, sections
+from goldgate.reports.causes import UNCONFIRMED, CaseLine, Section, case_lines, sections
 from goldgate.reports.printable import printable
 from goldgate.reports.shown import ShownRun, masked, one_line
 from goldgate.store import Store
@@ -16,9 +16,13 @@ def _some(lines: list[str], limit: int, total: int = 0) -> list[str]:
     return lines[:limit] + ([f"  … and {left:,} more"] if left > 0 else [])
 
 
-def _case(line: CaseLine) -> str:
-    tally = " → ".join(line.tallies) if line.baseline_trials else line.tallies[1]
-    return f"  {one_line(line.case_id, 80)}  {tally}  {one_line(line.reason or line.cause, 110)}"
+def _aligned(cases: list[CaseLine]) -> list[str]:
+    names = [one_line(line.case_id, 80) for line in cases]
+    tallies = [" → ".join(line.tallies) if line.baseline_trials else line.tallies[1] for line in cases]
+    return [
+        f"  {name:<{max(map(len, names))}}  {tally:<{max(map(len, tallies))}}  {one_line(line.why, 140)}"
+        for name, tally, line in zip(names, tallies, cases, strict=True)
+    ]
 
 
 def _cases(found: list[Section]) -> list[str]:
@@ -27,8 +31,9 @@ def _cases(found: list[Section]) -> list[str]:
         cases = section.lines
         shown = 0 if section.name in _GOOD_NEWS else min(room, len(cases))
         room -= shown
-        lines.append(f"{section.title}: {len(cases):,}")
-        lines += _some([_case(line) for line in cases[:shown]], shown, len(cases)) if shown else []
+        doubtful = sum(line.remark == UNCONFIRMED for line in cases)
+        lines.append(f"{section.title}: {len(cases):,}" + (f" ({doubtful:,} {UNCONFIRMED})" if doubtful else ""))
+        lines += _some(_aligned(cases[:shown]), shown, len(cases)) if shown else []
     return lines
 
 
@@ -37,7 +42,8 @@ def _next_step(run: Run, found: list[Section]) -> str:
     if run.kind in ("imported", "comparison"):
         return "Open the report, or `goldgate ui`, to read the traces."
     if run.verdict == "block":
-        rerun = f", fix it, and try one case with `{figures.rerun_command(worst.case_id)}`" if worst else ""
+        command = worst and figures.rerun_command(run, worst.case_id)
+        rerun = f", fix it, and try one case with `{command}`" if command else ""
         return f"Find the cause in the report{rerun}."
     if run.partial:
         return "This run is partial: a plain `goldgate run` gives a verdict on the whole set."
@@ -53,7 +59,7 @@ def _next_step(run: Run, found: list[Section]) -> str:
 def summary(store: Store, run: Run) -> str:
     found = sections(case_lines(ShownRun(store, run)))
     reasons = [f"  - {one_line(reason.text)}" for reason in figures.ranked_reasons(run)]
-    changed = [f"  {one_line(line, 160)}" for line in run.changed]
+    changed = [f"  {one_line(line, 160)}" for line in figures.changes(run)]
     blocks = [
         [f"{run.verdict.upper()}: {figures.headline(run)}", *_some(reasons, _REASONS)],
         [*map(one_line, figures.totals(run))],

@@ -2,7 +2,7 @@
 
 import getpass
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Annotated, Any, NamedTuple
@@ -16,12 +16,12 @@ from goldgate.experiment.history import load_run, run_ids
 from goldgate.experiment.run import Run
 from goldgate.project import Project, load_project
 from goldgate.reports.access import basic_credentials
+from goldgate.reports.jobs import Jobs
 from goldgate.reports.overview import Overview
 from goldgate.reports.rendering import link, render
-from goldgate.review.queue import ReviewItem, review_queue
+from goldgate.review.queue import ReviewItem
 
 _PAGE_ROWS = 50
-_PATIENCE_SECONDS = 0.5
 _NAME_COOKIE = "goldgate_name"
 
 
@@ -43,8 +43,8 @@ class Archive:
         self._store = project.store
         self._read = lru_cache(20_000)(partial(load_run, self._store))
         self._overview = lru_cache(4)(lambda run_id: Overview(self._store, self._read(run_id)))
-        self._queues: dict[str, Future[list[ReviewItem]]] = {}
-        self._builder = ThreadPoolExecutor(2)
+        self.queues: Jobs[list[ReviewItem]] = Jobs()
+        self.comparisons: Jobs[Run | None] = Jobs()
 
     def runs(self) -> tuple[list[Run], list[str]]:
         """Newest first, and what is wrong with each that cannot be read."""
@@ -66,15 +66,6 @@ class Archive:
 
     def overview(self, reference: str) -> Overview:
         return self._overview(self.run(reference).run_id)
-
-    def queue(self, run_id: str) -> list[ReviewItem] | None:
-        """None while it is being built, which reads every trace of the run, once."""
-        building = self._queues.get(run_id) or self._builder.submit(review_queue, self._store, run_id)
-        self._queues[run_id] = building
-        if not wait([building], _PATIENCE_SECONDS).done:
-            return None
-        self._queues.pop(run_id, None)
-        return building.result()
 
 
 class Page(NamedTuple):
@@ -128,6 +119,11 @@ class Visitor:
             "visitor": self.name,
         }
         return HTMLResponse(render(template, **frame, **context), status)
+
+    def busy(self, work: str) -> HTMLResponse:
+        response = self.show("busy.html", 202, work=work)
+        response.headers["Refresh"] = "1"
+        return response
 
     def go(self, address: str, name: str = "") -> RedirectResponse:
         """After a write. `name` is offered in the visitor's next form."""

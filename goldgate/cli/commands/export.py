@@ -21,15 +21,20 @@ def command(project: "Project", as_json: bool, run: str, file: Path, scores: boo
     """
     from goldgate.errors import InputError
     from goldgate.experiment.history import load_run
+    from goldgate.experiment.snapshots import remember_outputs
     from goldgate.reports.figures import counted
     from goldgate.reports.frames import score_rows, trial_rows
     from goldgate.tables import write_rows
 
+    golden = project.settings.dataset.local_paths(project.root) if project.settings.dataset else []
+    if any(file.resolve().is_relative_to(path.resolve()) for path in golden):
+        raise InputError(f"{file} belongs to the golden set. Choose another place for the export.")
     found = load_run(project.store, run)
     rows = (score_rows if scores else trial_rows)(project.store, found)
     noun = "score" if scores else "trial"
     if not rows:
         raise InputError(f"Run {found.run_id} has no {noun} of a dev case, and holdout cases are never exported.")
     write_rows(file, rows)
+    remember_outputs(project, [str(file.resolve())])
     document = {"run_id": found.run_id, "file": str(file), "rows": len(rows)}
     answer(as_json, document, f"Wrote {counted(len(rows), noun)} of run {found.run_id} to {file}.")

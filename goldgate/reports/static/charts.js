@@ -25,16 +25,20 @@
       ];
     },
     shares({ series }) {
-      const fills = [colour("bad"), colour("warn", 65), colour("link", 55), colour("link", 22)];
-      return Object.entries(series).map(([label, data], bin) => ({ label, data, backgroundColor: fills[bin], maxBarThickness: 16 }));
+      const fills = [colour("bad"), colour("warn", 65), colour("link", 55), colour("link", 28)];
+      return Object.entries(series).map(([label, data], bin, bins) => ({ label, data, backgroundColor: fills.at(bin - bins.length), maxBarThickness: 16 }));
     },
     bars: ({ series }) => Object.entries(series).map(([label, data]) => (
       { label, data, backgroundColor: label === "baseline" ? colour("muted", 40) : colour("link"), maxBarThickness: 22, borderRadius: 2 }
     )),
-    lines: ({ series }) => Object.entries(series).map(([label, data]) => {
+    lines: ({ series, verdicts }) => Object.entries(series).map(([label, data]) => {
       const old = label === "baseline";
       const tone = colour(old ? "muted" : "link");
-      return { label, data, borderColor: tone, backgroundColor: tone, borderWidth: 2, borderDash: old ? [5, 4] : [], pointStyle: old ? "rect" : "circle", order: +old };
+      const line = { label, data, borderColor: tone, backgroundColor: tone, borderWidth: 2, borderDash: old ? [5, 4] : [], pointStyle: old ? "rect" : "circle", order: +old };
+      if (old || !verdicts) return line;
+      const marks = { ship: ["circle", tone, 3], review: ["triangle", colour("warn"), 5], block: ["crossRot", colour("bad"), 7] };
+      const each = (part) => verdicts.map((verdict) => marks[verdict][part]);
+      return { ...line, pointStyle: each(0), pointBorderColor: each(1), pointBackgroundColor: each(1), pointRadius: each(2), pointBorderWidth: 2.5 };
     }),
   };
 
@@ -70,7 +74,7 @@
         scales: across ? { x: values, y: names } : { x: names, y: values },
         onClick: (_, [point]) => point && links && location.assign(links[point.index]),
         plugins: {
-          legend: { display: kind !== "intervals" && Object.keys(chart.series).length > 1, align: "end", labels: { boxWidth: 8, boxHeight: 8, usePointStyle: true } },
+          legend: { display: kind !== "intervals" && !links && Object.keys(chart.series).length > 1, align: "end", labels: { boxWidth: 8, boxHeight: 8, usePointStyle: true } },
           tooltip: { filter: ({ raw }) => raw !== null, callbacks: { label: ({ dataset, raw }) => `${dataset.label}: ${[raw].flat().map(format).join(" to ")}` } },
         },
       },
