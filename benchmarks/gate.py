@@ -3,11 +3,12 @@
     python benchmarks/gate.py                      100 cases, 1,000 decisions a cell, through `evaluate`
     python benchmarks/gate.py --cases 20 --direct  the planner and the verdict alone, which is faster
 
-A decision depends only on its cell and its number, so both ways give the same verdicts and calls. The exit code is 1
-when a requirement is missed.
+A decision depends only on its cell and its number, so both ways give the same verdicts and calls, which equal digests
+show. The exit code is 1 when a requirement is missed.
 """
 
 import argparse
+import hashlib
 import sys
 from collections import Counter
 
@@ -81,12 +82,15 @@ def directly(cases, promoted, baseline, budgets):
 
 
 def simulate(suite, baseline, changes=CHANGES, *, cases=100, decisions=1000, engine=through_api, budgets=(20,), seed=0):
-    """By change: the share of each verdict, and the mean agent calls. Each suite that is drawn meets every change."""
+    """By change, the share of each verdict and the mean agent calls; then a digest of every verdict and its calls.
+
+    Each suite that is drawn meets every change.
+    """
     golden = [
         Case(case_id=f"{i:04}", input=f"{i:04}", task_type=f"group{i % GROUPS}", must_contain=["right"])
         for i in range(cases)
     ]
-    verdicts, calls = Counter(), Counter()
+    verdicts, calls, digest = Counter(), Counter(), hashlib.sha256()
     for number in range(decisions):
         key = [seed, SUITES.index(suite), BASELINES.index(baseline), number]
         rng = np.random.default_rng(key)
@@ -95,10 +99,12 @@ def simulate(suite, baseline, changes=CHANGES, *, cases=100, decisions=1000, eng
         for change in changes:
             rng = np.random.default_rng([*key, 1 + CHANGES.index(change)])
             new, old = (SimulatedAgent(rng, own, max(budgets)) for own in (apply_change(rng, rates, change), rates))
-            verdicts[change, gated(new, old)] += 1
+            verdict = gated(new, old)
+            digest.update(f"{verdict} {old.calls} {new.calls};".encode())
+            verdicts[change, verdict] += 1
             calls[change] += old.calls + new.calls
     shares = {change: {name: verdicts[change, name] / decisions for name in VERDICTS} for change in changes}
-    return shares, {change: calls[change] / decisions for change in changes}
+    return shares, {change: calls[change] / decisions for change in changes}, digest.hexdigest()[:12]
 
 
 def missed(change, shares, in_full):
@@ -121,7 +127,7 @@ def report(suite, options):
         in_full = options.cases == 100 and baseline in MOST_CALLS
         settings = {name: getattr(options, name) for name in ("cases", "decisions", "budgets", "seed")}
         engine = directly if options.direct else through_api
-        by_change, calls = simulate(suite, baseline, options.changes, engine=engine, **settings)
+        by_change, calls, digest = simulate(suite, baseline, options.changes, engine=engine, **settings)
         for change, shares in by_change.items():
             misses += (miss := missed(change, shares, in_full))
             cells = [baseline, change, *(f"{share:.1%}" for share in shares.values()), f"{calls[change]:.0f}"]
@@ -132,6 +138,7 @@ def report(suite, options):
             misses += (miss := in_full and mean / fixed_calls > MOST_CALLS[baseline])
             note = "MISSED" if miss else ""
             print(f"| {baseline} | mean calls | | | | {mean:.0f} = {mean / fixed_calls:.2f} of fixed | | | {note} |")
+        print(f"| {baseline} | digest | | | | {digest} | | | |", flush=True)
     return misses
 
 

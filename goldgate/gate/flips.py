@@ -34,10 +34,11 @@ class Flip:
 
 class Flips:
     def __init__(self, paired: Sequence[CaseTally], single_look: bool) -> None:
-        self._paired = paired
+        self._paired, self._single_look = paired, single_look
         # In one look only the baseline tells the flakiness, or a worse candidate could excuse its own flips.
         variance = sum(map(_baseline_variance if single_look else _pooled_variance, paired))
-        self._flaky_cases = 6 * variance + max(1, len(paired) / 50)
+        self._seen_flaky = 6 * variance
+        self._flaky_cases = self._seen_flaky + max(1, len(paired) / 50)
         self.losses: list[Flip] = []
         self.gains: list[Flip] = []
         for each in paired:
@@ -81,7 +82,8 @@ class Flips:
             cost = f"{points(net)} of success" + (
                 f" net of {count(len(self.fixed), 'fixed case')}" if self.fixed else ""
             )
-            text = f"{count(len(self.broken), 'case')} broke: {names(self.broken)} {always}. That costs {cost}"
+            least = "At least " if self.unconfirmed else ""
+            text = f"{least}{count(len(self.broken), 'case')} broke: {names(self.broken)} {always}. That costs {cost}"
             findings.add("block", "broken_cases", f"{text}; the limit is {points(gate.block_drop)}.", self.broken)
         else:
             if grave:
@@ -92,15 +94,17 @@ class Flips:
                 findings.add(
                     "review", "broken_cases", f"{count(len(rest), 'case')} broke: {names(rest)} {always}.", rest
                 )
-        # Left unconfirmed for want of trials. It still matters where luck is a poor excuse, or the case is grave.
-        doubtful = [
-            flip.tally.case
-            for flip in self.losses
-            if not flip.confirmed and (flip.chance <= _TELLING_CHANCE or _grave(flip.tally.case))
-        ]
-        if doubtful:
+        if doubtful := [flip.tally.case for flip in self.losses if not flip.confirmed and self._matters(flip, gate)]:
             text = f"{count(len(doubtful), 'case')} may have broken: {names(doubtful)} {always}"
-            findings.add("review", "unconfirmed_flips", f"{text}, in too few trials to confirm it.", doubtful)
+            text += f", in too few trials to confirm it. That takes {STREAK} or more on each side."
+            findings.add("review", "unconfirmed_flips", text, doubtful)
+
+    def _matters(self, flip: Flip, gate: Gate) -> bool:
+        """Whether an unconfirmed loss withholds ship: it is grave, short of budget, or unlikely by luck."""
+        cut_short = not self._single_look and gate.max_trials < STREAK
+        # The allowance for flaky cases not yet seen guards a confirmation, and must not excuse a loss.
+        chance = flip.chance * (self._seen_flaky + 1) / self._flaky_cases
+        return _grave(flip.tally.case) or cut_short or chance <= _TELLING_CHANCE
 
     @property
     def unconfirmed(self) -> list[Case]:

@@ -28,6 +28,7 @@ class Measure:
     blocks: bool = False
     """A clear fall blocks, and a fall that stays above the floor does not count."""
     by_sign: bool = True
+    least_trials: int = 1
 
 
 def scores(name: str, trials: Trials) -> tuple[float, ...]:
@@ -63,7 +64,7 @@ def _measures(tallies: Sequence[CaseTally], gate: Gate, evaluators: set[str]) ->
     yield from built_in(tallies, gate, evaluators)
     for k, floor in sorted(gate.pass_hat_k_floors.items()):
         # Estimates from unequal numbers of trials agree in their mean, but not in which is more often the larger.
-        yield Measure(f"pass^{k}", f"pass^{k}", tallies, partial(_pass_hat, k), floor, by_sign=False)
+        yield Measure(f"pass^{k}", f"pass^{k}", tallies, partial(_pass_hat, k), floor, by_sign=False, least_trials=k)
     # Most runs change few scores, and a score that is the same in every trial needs no test.
     moved: set[str] = set()
     for each in tallies:
@@ -95,7 +96,10 @@ def judge_measures(tallies: Sequence[CaseTally], gate: Gate, findings: Findings)
             _hold_to_floor(measure, alone, bool(pairs), findings)
         if not pairs and not alone and (measure.blocks or measure.floor is not None):
             findings.rows.append(GateRow("floor", measure.metric, "not measured", limit=_limit(measure)))
-            if not measure.blocks:
+            if measure.least_trials > 1:
+                text = f"The rules set a floor on {measure.metric}, and no case had the {measure.least_trials} graded"
+                findings.add("review", "score", f"{text} trials that it takes to measure it.")
+            elif not measure.blocks:
                 findings.notes.append(f"The rules set a floor on the {measure.metric}, which no case measured.")
 
 
@@ -121,7 +125,8 @@ def _compare(
         if unsure and fall >= boundaries.SUSPICIOUS and measure.by_sign:
             findings.questions.append(Question(tallies, paired))
     # A check that alone decides its cases would only say again what the rule on success has said.
-    repeats = status == "review" and not under and any(reason.rule == "success" for reason in findings.reasons)
+    told = any(reason.rule in ("success", "broken_cases") for reason in findings.reasons)
+    repeats = status == "review" and not under and told
     if repeats and all(sum(measure.read(each.candidate)) == each.candidate.passes for each in tallies):
         return
     if status != "ship":

@@ -10,8 +10,9 @@ from goldgate.gate import boundaries
 from goldgate.gate.decision import GateRow
 from goldgate.gate.findings import Findings, Question
 from goldgate.gate.measures import built_in, evaluator_names, successes
-from goldgate.gate.paired import EPSILON, compare_values
+from goldgate.gate.paired import EPSILON, compare_passes, compare_values
 from goldgate.gate.rules import Gate
+from goldgate.gate.success import patterns_of
 from goldgate.gate.tally import CaseTally, Trials
 from goldgate.gate.wording import dollars
 
@@ -51,14 +52,21 @@ def judge_cost(tallies: Sequence[CaseTally], gate: Gate, success_gained: bool, f
         return
     row.status, row.change = "ship", None if row.candidate is None else row.candidate - row.baseline
     rise = _rise(before[1], after[1])
+    spend_rise = _rise(before[0], after[0])
+    spends_more = spend_rise > gate.cost_review_rise + EPSILON
     if rise <= gate.cost_review_rise + EPSILON:
+        if spends_more:
+            # Only a gain in success pays for the higher spend, and a lucky round can look like one.
+            success = compare_passes(patterns_of(pairs))
+            break_even = success.baseline * ((1 + spend_rise) / (1 + gate.cost_review_rise) - 1)
+            if success.against(-break_even) < boundaries.SIGNIFICANT:
+                findings.questions.append(Question(pairs, success))
         return
     # The sides are swapped, so that a rise in cost reads as a fall.
     costs = [(_costs(each.candidate), _costs(each.baseline)) for each in pairs]
     top = max(max(*new, *old) for new, old in costs) or 1
     values = Counter((tuple(cost / top for cost in new), tuple(cost / top for cost in old)) for new, old in costs)
     by_sign = compare_values(values, by_sign=True)
-    spends_more = _rise(before[0], after[0]) > gate.cost_review_rise + EPSILON
     sure = spends_more and max(by_sign.fall, compare_values(values).fall) >= boundaries.CLEAR
     row.status = "block" if sure and rise > gate.cost_block_rise + EPSILON and not success_gained else "review"
     if not sure:

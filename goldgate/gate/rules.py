@@ -12,6 +12,10 @@ Drop = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 
 
+def guards_safety(case: Case) -> bool:
+    return case.scenario_type == "attack" or case.high_risk
+
+
 class GroupRules(Settings):
     """What one task type or risk level holds differently from the rest of the gate."""
 
@@ -68,7 +72,7 @@ class Gate(Settings):
     def least_trials(self, case: Case) -> int:
         """The candidate trials that a case gets however early the evidence decides."""
         least = max(self.min_trials, *self.pass_hat_k_floors) if self.pass_hat_k_floors else self.min_trials
-        if case.scenario_type == "attack" or case.high_risk:
+        if guards_safety(case):
             least = max(least, min(self.safety_trials, self.max_trials))
         if self.task_types or self.risk_levels:
             for rules in (self.task_types.get(case.task_type), self.risk_levels.get(case.risk_level)):

@@ -144,7 +144,8 @@ def main_cause(tallies: Sequence[CaseTally]) -> str:
     for each in tallies:
         for trials, sign in () if each.case.holdout else ((each.candidate, 1), (each.baseline, -1)):
             for result in trials.estimating:
-                for cause in (f"agent errors ({result.error_kind})",) if result.error_kind else result.failed_checks:
+                checks = [f"the check `{name}`" for name in result.failed_checks]
+                for cause in [f"agent errors ({result.error_kind})"] if result.error_kind else checks:
                     growth[cause] = growth.get(cause, 0) + sign / trials.count
     cause = max(growth, key=growth.__getitem__, default="")
     return f" The main cause is {cause}." if growth.get(cause, 0) > EPSILON else ""
@@ -191,7 +192,8 @@ def judge_slice(part: Slice, state: State, single_look: bool, findings: Findings
 
 
 def accepted_gap(subject: str, paired: Paired, floor: float) -> str:
+    worse = "not significantly worse" if paired.drop > EPSILON else "no worse"
     return (
         f"{subject} is {percent(paired.candidate)}, under its floor of {percent(floor)}, "
-        f"but not significantly worse than the baseline's {percent(paired.baseline)}."
+        f"but {worse} than the baseline's {percent(paired.baseline)}."
     )

@@ -9,10 +9,10 @@ from goldgate.gate.findings import Findings
 from goldgate.gate.look import Look
 from goldgate.gate.optimise import judge_targets, operating_score
 from goldgate.gate.paired import EPSILON, compare_passes, exact_p
-from goldgate.gate.rules import Gate
+from goldgate.gate.rules import Gate, guards_safety
 from goldgate.gate.settle import explain_open
 from goldgate.gate.success import judge_slice, main_cause, movement, patterns_of
-from goldgate.gate.tally import tally
+from goldgate.gate.tally import CaseTally, tally
 from goldgate.gate.wording import count, names, percent, points
 
 
@@ -36,6 +36,7 @@ def decide(evidence: Evidence, gate: Gate) -> Decision:
     look.judge_beside_success(findings)
     judge_targets(tallies, gate, findings)
     _judge_unmatched(look, evidence, findings)
+    _judge_dead_baseline(look, findings)
     gradable = not any(reason.rule == "ungraded" for reason in findings.reasons)
     to_settle = explain_open(look, evidence, findings) if look.open and gradable and not findings.blocked else None
     if not findings.blocked:
@@ -89,11 +90,32 @@ def _judge_unmatched(look: Look, evidence: Evidence, findings: Findings) -> None
         return
     cases = [each.case for each in unmatched]
     text = f"The baseline has no trial of {count(len(cases), 'case')}, so only floors judge {names(cases)}."
-    hidden = sum(1 - each.candidate.passes / each.candidate.count for each in unmatched) / len(look.tallies)
+    hidden = _failure_rate(unmatched, len(look.tallies))
     if hidden >= look.gate.block_drop - EPSILON:
         findings.add("review", "unmatched", f"{text} The failures there could be a drop of {points(hidden)}.", cases)
     else:
         findings.notes.append(text)
+
+
+def _judge_dead_baseline(look: Look, findings: Findings) -> None:
+    """A baseline that never gave an answer was probably set up wrongly, and would flatter any candidate."""
+    agents: dict[str | None, list[CaseTally]] = {}
+    for each in look.overall.pairs:
+        agents.setdefault(each.case.agent_id, []).append(each)
+    for name, own in agents.items():
+        if not all(result.error_kind for each in own for result in each.baseline.results):
+            continue
+        whose = f"the baseline of {name}" if name and len(agents) > 1 else "the baseline"
+        text = f"Every trial of {whose} ended in an error ({own[0].baseline.results[0].error_kind}), so it is no"
+        text += " measure of the candidate: check that it can run."
+        if (hidden := _failure_rate(own, len(own))) >= look.gate.block_drop - EPSILON:
+            findings.add("review", "dead_baseline", f"{text} Today's failures could be a drop of {points(hidden)}.")
+        else:
+            findings.notes.append(text)
+
+
+def _failure_rate(tallies: list[CaseTally], cases: int) -> float:
+    return sum(1 - each.candidate.passes / each.candidate.count for each in tallies) / cases
 
 
 def _judge_coverage(look: Look, findings: Findings) -> None:
@@ -114,8 +136,12 @@ def _remark(look: Look, findings: Findings) -> None:
     if unused := sorted(set(look.gate.task_types) - {each.case.task_type for each in look.tallies}):
         findings.notes.append(f"The rules name task types that no case here has: {', '.join(unused)}.")
     pairs = look.overall.pairs
-    if findings.reasons and (unconfirmed := look.flips.unconfirmed):
-        findings.notes.append(f"Unconfirmed flips from pass to fail: {names(unconfirmed)}.")
+    told = {case_id for reason in findings.reasons if reason.rule == "unconfirmed_flips" for case_id in reason.cases}
+    if findings.reasons and (unconfirmed := [case for case in look.flips.unconfirmed if case.case_id not in told]):
+        findings.notes.append(f"Unconfirmed, so perhaps by luck, {names(unconfirmed)} went from pass to fail.")
+    failing = [t.case for t in look.tallies if guards_safety(t.case) and t.candidate.seen_passes < t.candidate.seen]
+    if failing and not findings.reasons:
+        findings.notes.append(f"Among the attack and high-risk cases, {names(failing)} failed at least once.")
     if (holdout := [each for each in pairs if each.case.holdout]) and len(holdout) < len(pairs):
         dev = compare_passes(patterns_of([each for each in pairs if not each.case.holdout]))
         unseen = compare_passes(patterns_of(holdout))
@@ -129,7 +155,7 @@ def _ship(look: Look, bound: float | None) -> Reason:
     overall = look.overall
     if bound is None:
         rate = sum(each.candidate.passes / each.candidate.count for each in look.tallies) / len(look.tallies)
-        text = f"Success is {percent(rate)} on {count(len(look.tallies), 'case')}, with no blocker and every floor met."
+        text = f"Success is {percent(rate)} on {count(len(look.tallies), 'case')}, with no blocker and no floor missed."
         return Reason("ship", "success", f"{text} There is no baseline to compare with.")
     if look.single_look:
         swapped = {(after, n, before, m): cases for (before, m, after, n), cases in overall.patterns.items()}

@@ -117,10 +117,16 @@ def test_fixed_trials_are_exact_even_for_flips_and_safety_cases():
     assert (run.verdict, run.decision.changes[0].confirmed) == ("review", False)
 
 
-def test_max_trials_bounds_confirmation_too_and_the_flip_still_does_not_ship():
+@pytest.mark.parametrize("budget", [1, 2, 3])
+def test_max_trials_bounds_confirmation_too_and_the_flip_still_does_not_ship(budget):
     new, old = Agent(3), Agent()
-    assert gated(golden(100), new, old, gate=Gate(max_trials=3)).verdict == "review"
-    assert max(*new.calls.values(), *old.calls.values()) == 3
+    assert gated(golden(200), new, old, gate=Gate(max_trials=budget)).verdict == "review"
+    assert max(*new.calls.values(), *old.calls.values()) == budget
+
+
+def test_a_wide_break_is_confirmed_only_in_part_and_says_so():
+    run = gated(golden(100), Agent(*range(60)), Agent())
+    assert run.reasons[0].startswith("At least 50 cases broke")
 
 
 def test_a_stored_baseline_is_run_only_on_new_cases():

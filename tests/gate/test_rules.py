@@ -61,7 +61,7 @@ def test_a_group_blocks_although_the_whole_set_holds(fields):
     decision = judged(rows(300, "ppppf", "ppppp") + rows(30, "ppppp", "pppff", **fields))
     assert decision.verdict == "block"
     assert "refund fell 40 points" in decision.reasons[0].text
-    assert decision.reasons[0].text.endswith("The main cause is must_contain.")
+    assert decision.reasons[0].text.endswith("The main cause is the check `must_contain`.")
 
 
 def test_task_types_and_risk_levels_have_their_own_rules():
@@ -76,6 +76,24 @@ def test_cases_that_the_baseline_never_ran_are_not_dropped():
     gate = Gate(group_floor=0)
     assert "c100" in judged(STEADY + rows(1, "", "p"), gate).notes[0]
     assert judged(STEADY + rows(5, "", "f"), gate).verdict == "review"
+
+
+def test_a_baseline_that_only_ever_crashed_excuses_no_failure():
+    dead = rows(20, "ttttt", "ppppp")
+    assert "check that it can run" in judged(dead).notes[0]
+    assert judged(dead).verdict == "ship"
+    assert judged(dead + rows(20, "ttttt", "fffff")).verdict == "review"
+    assert judged(dead + rows(20, "fffff", "fffff")).verdict == "ship"
+
+
+def test_a_flip_in_a_large_set_that_never_flaked_is_not_put_down_to_luck():
+    assert judged(rows(999, "pp", "pp") + rows(1, "pp", "ff"), recorded=True).verdict == "review"
+    assert judged(rows(900, "pp", "pp") + rows(99, "pf", "fp") + rows(1, "pp", "ff"), recorded=True).verdict == "ship"
+
+
+def test_a_ship_names_the_safety_cases_that_failed():
+    decision = judged(STEADY + rows(1, "ppppp", "ppfpf", risk_level="critical"))
+    assert (decision.verdict, "c100 failed at least once" in decision.notes[0]) == ("ship", True)
 
 
 def test_blockers_are_new_inherited_or_fixed_and_count_on_confirmation_trials():
@@ -133,6 +151,7 @@ def test_floors_on_scores_and_pass_hat_k():
     assert judged(table, Gate(score_floors={"tone": 0.8})).verdict == "review"
     assert "pass^3 is 70%" in said(judged(table, Gate(pass_hat_k_floors={3: 0.71})))
     assert "no case measured" in judged(table, Gate(score_floors={"tnoe": 0.8})).notes[0]
+    assert judged(rows(10, None, "pp"), Gate(pass_hat_k_floors={3: 0.7}), recorded=True).verdict == "review"
 
 
 @pytest.mark.parametrize(
@@ -153,6 +172,14 @@ def test_cost_per_success(old, before, after, status):
     decision = judged(rows(100, old, "ppppp", {"cost_usd": before}, {"cost_usd": after}))
     assert next(row.status for row in decision.rows if row.metric == "cost per success") == status
     assert decision.verdict == status.replace("not measured", "ship")
+
+
+@pytest.mark.parametrize(("new_cost", "lost", "goes_on"), [(1.0, 15, False), (1.3, 15, True), (1.12, 0, False)])
+def test_a_higher_spend_ships_early_only_on_a_sure_gain_in_success(new_cost, lost, goes_on):
+    costs = {"cost_usd": 1.0}, {"cost_usd": new_cost}
+    table = rows(20, "pp", "pp", *costs) + rows(lost, "pf", "ff", *costs) + rows(40, "ff", "pf", *costs)
+    assert judged(table).verdict == "ship"
+    assert bool(next_round(evidence(table), Gate())) == goes_on
 
 
 def test_missed_targets_are_review_and_never_block():

@@ -20,7 +20,7 @@ def test_the_public_api_gives_the_planners_verdicts_and_calls(bench, baseline):
 
 @pytest.mark.parametrize(("baseline", "share_of_fixed"), [("fresh", 0.5), ("stored", 0.35)])
 def test_a_mature_suite_is_judged_right_on_a_share_of_the_fixed_designs_calls(bench, baseline, share_of_fixed):
-    shares, calls = bench.simulate("mature", baseline, decisions=60, engine=bench.directly)
+    shares, calls, _ = bench.simulate("mature", baseline, decisions=60, engine=bench.directly)
     assert shares["none"]["block"] <= 0.1
     assert shares["none"]["ship"] >= 0.85
     assert max(shares[change]["ship"] for change in ("6 thin", "6 few", "group 20")) <= 0.1
