@@ -3,16 +3,31 @@
 import json
 import os
 import re
+from contextlib import suppress
+from pathlib import Path
 
-_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|AUTH_STRING)$", re.IGNORECASE)
+_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_PAT|AUTH|AUTHORIZATION|AUTH_STRING)$", re.IGNORECASE)
+_DOTENV_LINE = re.compile(r"""^[ \t]*(?:export )?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S*))""", re.MULTILINE)
+_IN_URL = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
 _SHORTEST = 12
 _STAND_IN = b"sk-ant-api03-" + b"Hidden0By1Goldgate2" * 3
 """Shaped like a key, so that an agent which repeats a real one is still seen to leak, now and on a regrade."""
 
 
-def own_credentials() -> list[str]:
-    """Longest first. A value of letters and punctuation alone is more likely a name, as in CACHE_KEY=order-lookup."""
-    values = {os.environ[name] for name in os.environ if _NAME.search(name)}
+def own_credentials(root: Path | None = None) -> list[str]:
+    """Those of the environment and of the `.env` files in `root`, longest first.
+
+    A value of letters and punctuation alone is more likely a name, as in CACHE_KEY=order-lookup.
+    """
+    variables = list(os.environ.items())
+    for file in root.glob(".env*") if root else ():
+        if not re.search("example|sample|template", file.name):
+            with suppress(OSError):
+                variables += [
+                    (name, "".join(value)) for name, *value in _DOTENV_LINE.findall(file.read_text("latin-1"))
+                ]
+    values = {value.removeprefix("Bearer ") for name, value in variables if _NAME.search(name)}
+    values |= {password for _, value in variables for password in _IN_URL.findall(value)}
     keys = [
         value for value in values if len(value) >= _SHORTEST and re.search(r"\d|^sk-", value) and not value.isdigit()
     ]
@@ -22,9 +37,9 @@ def own_credentials() -> list[str]:
 class Mask:
     """Hides them in encoded JSON."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path | None = None) -> None:
         self._values = [
-            json.dumps(value, ensure_ascii=False)[1:-1].encode(errors="replace") for value in own_credentials()
+            json.dumps(value, ensure_ascii=False)[1:-1].encode(errors="replace") for value in own_credentials(root)
         ]
 
     def __call__(self, data: bytes) -> bytes:

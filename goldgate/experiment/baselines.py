@@ -1,7 +1,9 @@
 """The record of promotions, and the stored trials that a baseline brings to a run."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
@@ -15,6 +17,9 @@ from goldgate.experiment.history import by_case
 from goldgate.experiment.run import AgentVersion
 from goldgate.experiment.snapshots import Snapshot
 from goldgate.experiment.trial import Result
+from goldgate.gate import boundaries
+from goldgate.gate.paired import compare_passes
+from goldgate.gate.tally import Trials
 from goldgate.hashing import fingerprint
 from goldgate.project import DEFAULT_AGENT, Project
 from goldgate.store import Store, key_part
@@ -59,6 +64,8 @@ class Reference:
     """By case: the stored ones, to which the run adds its own."""
     promotion: Promotion | None = None
     regraded: bool = False
+    retired: dict[str, list[Result]] = field(default_factory=dict)
+    """By case, its trials from before tools that it knew were renamed, removed or given other parameters."""
 
 
 def pointer(agent: str) -> str:
@@ -125,6 +132,8 @@ def adopt_trials(bench: Bench, reference: Reference, stored: TrialSet, dataset: 
     Those whose world, input or faults have changed are retired, because no regrading can repair them.
     """
     if stored.world_version != bench.world_version:
+        if reference.role and reference.role.snapshot and _outgrown(reference.role.snapshot, bench):
+            reference.retired = by_case(stored.results, "baseline")
         return
     then = dataset if stored.dataset_version == dataset.version else load_dataset(bench.store, stored.dataset_version)
     available = by_case((result for result in stored.results if result.error_kind != "unavailable"), "baseline")
@@ -143,6 +152,13 @@ def adopt_trials(bench: Bench, reference: Reference, stored: TrialSet, dataset: 
         reference.regraded = True
 
 
+def _outgrown(snapshot: Snapshot, bench: Bench) -> bool:
+    def signatures(schemas: list[dict[str, Any]]) -> set[tuple[str, ...]]:
+        return {(schema["name"], *schema["input_schema"].get("properties", ())) for schema in schemas}
+
+    return not signatures(snapshot.tool_schemas) <= signatures(bench.toolbox.schemas)
+
+
 def save_trials(bench: Bench, reference: Reference, dataset: Dataset) -> str:
     """Stores the baseline's trials, whose segments must be sealed, and returns the key."""
     results = [result for own in reference.trials.values() for result in own]
@@ -154,19 +170,22 @@ def keep_top_ups(bench: Bench, reference: Reference, dataset: Dataset) -> None:
         bench.store.append(_top_ups(reference.promotion), save_trials(bench, reference, dataset))
 
 
-def why_broken(reference: Reference, fresh: Sequence[Result]) -> str | None:
-    """Whether errors in a snapshot's new trials come from running it here. They would flatter any candidate."""
+def why_broken(reference: Reference, stored: Mapping[str, Sequence[Result]], fresh: Sequence[Result]) -> str | None:
+    """Whether a snapshot's new trials show that it is not what was promoted. They would flatter any candidate."""
     if reference.role is None or reference.role.snapshot is None:
         return None
-    crashes = [result for result in fresh if result.error_kind in ("raised", "exited")]
-    if not crashes:
-        return None
-    before = [result for own in reference.trials.values() for result in own if result.error_kind]
-    missing = next((result for result in crashes if result.reason.startswith(_MISSING_PART)), None)
-    if missing and not any(result.reason.startswith(_MISSING_PART) for result in before):
+    missing = next((r for r in fresh if r.error_kind == "raised" and r.reason.startswith(_MISSING_PART)), None)
+    if missing and not any(result.reason.startswith(_MISSING_PART) for own in stored.values() for result in own):
         return f"its snapshot lacks something that it needs ({missing.reason.partition(':')[0]})"
-    known = [result for result in fresh if result.case_id in reference.trials]
-    stored = sum(map(len, reference.trials.values()))
-    if len(known) >= 4 and all(result.error_kind for result in known) and 4 * len(before) < stored:
+    before = stored or reference.retired
+    now = {case_id: own for case_id, own in by_case(fresh, "baseline").items() if case_id in before}
+    known = [result for own in now.values() for result in own]
+    errors = [bool(result.error_kind) for own in before.values() for result in own]
+    if len(known) >= 4 and all(r.error_kind in ("raised", "exited") for r in known) and 4 * sum(errors) < len(errors):
         return f"it now fails with {known[0].reason.partition(':')[0]} on cases that it used to finish"
+    pairs = ((Trials(before[case_id]), Trials(own)) for case_id, own in now.items())
+    patterns = Counter((old.passes, old.count, new.passes, new.count) for old, new in pairs if old.count and new.count)
+    if patterns and (paired := compare_passes(patterns)).fall >= boundaries.CLEAR:
+        cause = "its environment, a package or the provider has changed" if stored else "it does not fit today's tools"
+        return f"it now passes {paired.candidate:.0%} where it passed {paired.baseline:.0%}, so {cause}"
     return None

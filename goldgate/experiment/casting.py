@@ -41,13 +41,14 @@ class Job(NamedTuple):
 class Observed:
     """What was learnt of the agents while they ran, beside their traces."""
 
-    read: set[str] = field(default_factory=set)
+    read: set[tuple[str, str]] = field(default_factory=set)
+    """Each with its hash at the time."""
     wrote: set[str] = field(default_factory=set)
     """Absolute paths."""
-    cannot_run: dict[RoleKey, str] = field(default_factory=dict)
-    """Baselines that turned out not to run as promoted, with the cause. Their jobs are dropped."""
     unexplained_deaths: list[str] = field(default_factory=list)
     """A candidate's process died among several trials, and none of them killed it when run alone."""
+    cannot_run: dict[RoleKey, str] = field(default_factory=dict)
+    """Baselines that turned out not to run as promoted, with the cause. Their jobs are dropped."""
 
 
 class Executor(Protocol):

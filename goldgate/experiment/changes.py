@@ -48,6 +48,7 @@ def agent_changes(store: Store, agents: Mapping[str, AgentVersion], baselines: M
                 *_line(
                     "Files outside the project", [p for p in _differing(old.outside, new.outside) if p in old.outside]
                 ),
+                *_line("Installed code of its own", _differing(old.installed, new.installed)),
                 *_line("Tool schemas", _differing(*tools)),
                 *_line("Secret files, of which both sides use today's", _differing(old.secrets, new.secrets)),
                 *_line("Packages, of which both sides use today's", list(_edits(old.packages, new.packages))),

@@ -1,5 +1,6 @@
 """Verdicts on stored trials, with no agent call: two runs side by side, or one run under today's evaluators."""
 
+from collections.abc import Sequence
 from contextlib import closing
 
 import msgspec
@@ -12,11 +13,13 @@ from goldgate.experiment.bench import Bench, by_agent
 from goldgate.experiment.casting import stimulus_of
 from goldgate.experiment.changes import agent_changes, rule_changes, setup_changes
 from goldgate.experiment.conclusion import Start, conclude, judge_evidence, rules_of
-from goldgate.experiment.contest import withhold
+from goldgate.experiment.contest import carry_over, withhold
 from goldgate.experiment.history import by_case, load_results, load_run
 from goldgate.experiment.run import Run
-from goldgate.gate.decision import Decision
+from goldgate.experiment.trial import Result
+from goldgate.gate.decision import Decision, Reason
 from goldgate.gate.evidence import Evidence
+from goldgate.gate.wording import count, names
 from goldgate.project import Project
 
 _VERSIONS = ("dataset_version", "grader_version", "judge_version", "world_version")
@@ -50,10 +53,11 @@ def compare_runs(project: Project, baseline_ref: str, candidate_ref: str, *, sav
     if not by_source and (not same_grader or any(old_cases[case_id] != case for case_id, case in shared.items())):
         with closing(Bench(project)) as bench:
             bench.grader.check_cases(list(shared.values()))
-            results = bench.regrade(shared, results)
+            before, results = results, bench.regrade(shared, results)
             bench.segments.seal()
             versions |= {"grader_version": bench.grader.version, "judge_version": bench.judge_version}
         notes.append("The two runs were graded differently, so both were regraded with today's evaluators.")
+        notes += _dropped_checks(before, results)
     if old.world_version != new.world_version:
         notes.append("The two runs had different tools, so a difference need not be the agent's.")
     evidence = Evidence(
@@ -66,7 +70,9 @@ def compare_runs(project: Project, baseline_ref: str, candidate_ref: str, *, sav
     )
     decision = judge_evidence(project, evidence, versions["judge_version"])
     decision.notes += notes
-    _carry_over(new, decision)
+    carry_over(new, decision)
+    alone = (case_id for case_id in candidate if case_id not in shared)
+    _block_on_unshared(decision, [new_cases[name] for name in alone if any(r.blockers for r in candidate[name])])
     baselines = {name: msgspec.structs.replace(agent, run_id=old.run_id) for name, agent in old.agents.items()}
     return conclude(
         project,
@@ -104,7 +110,7 @@ def regrade_run(project: Project, reference: str) -> Run:
     with closing(Bench(project)) as bench:
         if not imported:
             bench.grader.check_cases(cases)
-        results = bench.regrade(dataset.by_id, results, keep_labels=imported)
+        before, results = results, bench.regrade(dataset.by_id, results, keep_labels=imported)
         bench.segments.seal()
     assigned = by_agent(run.agents, cases, strict=False)
     compared = ran if run.kind == "comparison" else {c.case_id for name in run.baselines for c in assigned[name]}
@@ -113,11 +119,13 @@ def regrade_run(project: Project, reference: str) -> Run:
         by_case(results, "candidate"),
         by_case(results, "baseline"),
         has_baseline=compared,
-        recorded=True,
+        # Trials that a sequential test stopped on would meet a laxer bar in a single look.
+        recorded=not run.sequential,
         unshared=run.decision.unshared,
     )
     decision = judge_evidence(project, evidence, bench.judge_version)
-    _carry_over(run, decision)
+    carry_over(run, decision)
+    decision.notes += _dropped_checks(before, results)
     if edits := rule_changes(run, rules_of(project.settings.gate)):
         decision.notes.append(f"The gate's rules were changed after these trials ran: {', '.join(edits)}.")
     return conclude(
@@ -143,8 +151,15 @@ def _same_stimulus(case: Case, other: Case | None) -> bool:
     return other is not None and (case is other or stimulus_of(case) == stimulus_of(other))
 
 
-def _carry_over(run: Run, decision: Decision) -> None:
-    """What went wrong around a run's trials is not mended by looking at them again."""
-    for reason in run.decision.reasons:
-        if reason.rule in ("process_died", "edited"):
-            withhold(decision, reason)
+def _block_on_unshared(decision: Decision, cases: Sequence[Case]) -> None:
+    """A blocker needs no baseline beside it."""
+    if cases:
+        text = f"The candidate hit a blocker on {count(len(cases), 'case')} that the baseline lacks: {names(cases)}."
+        withhold(decision, Reason("block", "unshared_blockers", text))
+
+
+def _dropped_checks(before: Sequence[Result], after: Sequence[Result]) -> list[str]:
+    """A note of the checks that had failed, and that today's evaluators and contracts apply nowhere."""
+    failed = {name for result in before if result.side == "candidate" for name in result.failed_checks}
+    gone = sorted(failed - {name for result in after for name in result.scores})
+    return [f"These checks had failed, and no longer apply to any trial: {', '.join(gone)}."] if gone else []

@@ -70,6 +70,7 @@ def conclude(
         baseline_metrics=measure(evidence.cases, evidence.baseline) if evidence.baseline else None,
         gate=rules,
         gate_version=fingerprint(rules),
+        sequential=not evidence.single_look,
         store_location=project.store.location,
         **facts,
     )

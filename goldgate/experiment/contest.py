@@ -8,6 +8,7 @@ from goldgate.experiment.baselines import Reference, why_broken
 from goldgate.experiment.casting import Job, Observed
 from goldgate.experiment.history import by_case
 from goldgate.experiment.rounds import Rounds
+from goldgate.experiment.run import Run
 from goldgate.experiment.trial import Result, Side
 from goldgate.gate.decision import Decision, Reason
 from goldgate.gate.evidence import Evidence, Request
@@ -29,6 +30,9 @@ class Contest:
         self.agent_calls: Counter[Side] = Counter()
         self._with_baseline = {name: {case.case_id for case in assigned[name]} for name in references}
         self._frozen = self._never_topped_up()
+        self._stored: dict[str, dict[str, list[Result]]] = {}
+        self._fresh: dict[str, list[Result]] = {name: [] for name in references}
+        """Each baseline's trials from before this run, and from it."""
 
     def _never_topped_up(self) -> set[str]:
         """Topping up the promoted version against itself would absorb the provider's drift."""
@@ -71,14 +75,21 @@ class Contest:
             else:
                 fresh[job.role[1]].append(result)
         for name, results in fresh.items():
-            reference = self.references[name]
-            if cause := reference.role and (
-                observed.cannot_run.get(("baseline", name)) or why_broken(reference, results)
-            ):
-                reference.role, reference.cannot_run = None, cause
-                continue
-            for result in results:
-                reference.trials.setdefault(result.case_id, []).append(result)
+            self._top_up(name, results, observed)
+
+    def _top_up(self, name: str, results: list[Result], observed: Observed) -> None:
+        """A baseline that proves not to be as promoted loses every trial of this run, those of earlier rounds too."""
+        reference, cause = self.references[name], observed.cannot_run.get(("baseline", name))
+        if reference.role is None or not (results or cause):
+            return
+        if name not in self._stored:
+            self._stored[name] = {case_id: own[:] for case_id, own in reference.trials.items()}
+        self._fresh[name] += results
+        if cause := cause or why_broken(reference, self._stored[name], self._fresh[name]):
+            reference.role, reference.cannot_run, reference.trials = None, cause, self._stored[name]
+            return
+        for result in results:
+            reference.trials.setdefault(result.case_id, []).append(result)
 
     def _jobs(self, requests: Iterable[Request]) -> list[Job]:
         """First trials first, and both sides of a case together, so that they meet the same provider."""
@@ -109,3 +120,10 @@ def withhold(decision: Decision, reason: Reason) -> None:
     """Adds a reason not to ship, keeping the worst first."""
     reasons = [other for other in decision.reasons if other.verdict != "ship"]
     decision.reasons = sorted([*reasons, reason], key=lambda each: each.verdict != "block")
+
+
+def carry_over(run: Run, decision: Decision) -> None:
+    """What went wrong around a run's trials is not mended by looking at them again."""
+    for reason in run.decision.reasons:
+        if reason.rule in ("process_died", "edited", "unshared_blockers") and reason not in decision.reasons:
+            withhold(decision, reason)

@@ -56,7 +56,10 @@ class SegmentWriter:
 
 def save_run(store: Store, run: Run, results: list[Result]) -> None:
     """The record goes last: a run exists once all of it does."""
-    store.write(f"indexes/{run.run_id}.json.gz", results)
+    index = f"indexes/{run.run_id}.json.gz"
+    if not store.write(index, results):  # left by an attempt that was killed here, whose grades may differ
+        store.backend.delete(index)
+        store.write(index, results)
     store.write(f"runs/{run.run_id}.json", run)
     _last_index[:] = [(store.location, run.run_id, results)]
 

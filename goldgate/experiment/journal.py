@@ -5,11 +5,13 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from goldgate.errors import StoreError
+from goldgate.experiment.casting import Observed
 from goldgate.experiment.history import new_run_id
 from goldgate.experiment.snapshots import Snapshot
 from goldgate.experiment.trial import Trial, TrialKey
@@ -18,6 +20,14 @@ from goldgate.store import now
 _FRESH_SECONDS = 48 * 3600  # long enough for a judge's batch; older trials say little of today's provider
 _SYNC_SECONDS = 1.0
 _encoder, _decoder = msgspec.json.Encoder(), msgspec.json.Decoder(Trial)
+_Note = tuple[set[tuple[str, str]], set[str], list[str]]
+"""The first fields of `Observed`."""
+
+
+def _merge(into: Observed, more: Observed) -> None:
+    into.read |= more.read
+    into.wrote |= more.wrote
+    into.unexplained_deaths += more.unexplained_deaths
 
 
 class Header(msgspec.Struct):
@@ -27,10 +37,17 @@ class Header(msgspec.Struct):
 
 
 class Journal:
-    """A header line, then a line a trace."""
+    """A header line, then a line a trace, and between them lists of what was observed beside the traces."""
 
-    def __init__(self, folder: Path | None, key: str, header: Header, is_same: Callable[[Header], bool]) -> None:
+    def __init__(
+        self,
+        folder: Path | None,
+        key: str,
+        header: Header,
+        is_same: Callable[[Header, Observed], bool] = lambda *_: True,
+    ) -> None:
         self.header = header
+        self._noted = Observed()
         self._places: dict[TrialKey, tuple[int, int]] = {}
         self._synced_at = time.monotonic()
         self._path: Path | None = None
@@ -46,7 +63,7 @@ class Journal:
     @classmethod
     def unkept(cls) -> "Journal":
         """For trials that must not resume: nothing can show that a callable is still the same agent."""
-        return cls(None, "", Header(), lambda _: False)
+        return cls(None, "", Header())
 
     @property
     def resumed_trials(self) -> int:
@@ -56,8 +73,9 @@ class Journal:
         """The same command may run twice at once: each takes a journal of its own."""
         folder.mkdir(parents=True, exist_ok=True)
         for stale in folder.iterdir():
-            if stale.exists() and time.time() - stale.stat().st_mtime > _FRESH_SECONDS:
-                stale.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):  # another run has just ended
+                if time.time() - stale.stat().st_mtime > _FRESH_SECONDS:
+                    stale.unlink()
         for slot in itertools.count():
             self._path = folder / f"{key}-{slot}.jsonl"
             self._file = self._path.open("a+b")
@@ -67,23 +85,37 @@ class Journal:
             except BlockingIOError:
                 self._file.close()
 
-    def _load(self, is_same: Callable[[Header], bool]) -> int:
-        end = 0
-        try:
+    def _load(self, is_same: Callable[[Header, Observed], bool]) -> int:
+        end, header, noted, places = 0, None, Observed(), {}
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # the trials from there on run again
             for line in self._file:
                 if not line.endswith(b"\n"):
                     break
-                if end:
-                    trial = _decoder.decode(line)
-                    self._places[trial.side, trial.case_id, trial.index] = (end, len(line))
-                elif is_same(header := msgspec.json.decode(line, type=Header)):
-                    self.header = header
+                if header is None:
+                    header = msgspec.json.decode(line, type=Header)
+                elif line.startswith(b"["):
+                    _merge(noted, Observed(*msgspec.json.decode(line, type=_Note)))
                 else:
-                    break
+                    trial = _decoder.decode(line)
+                    places[trial.side, trial.case_id, trial.index] = (end, len(line))
                 end += len(line)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            pass  # the trials from here on run again
+        if header is None or not is_same(header, noted):
+            return 0
+        self.header, self._noted, self._places = header, noted, places
         return end
+
+    def recall(self, observed: Observed) -> None:
+        """Adds what earlier attempts observed."""
+        _merge(observed, self._noted)
+
+    def note(self, observed: Observed) -> None:
+        """Call it before `add`, so that no trace is kept without the files that it came from."""
+        noted = self._noted
+        deaths = [death for death in observed.unexplained_deaths if death not in noted.unexplained_deaths]
+        if self._path and (deaths or len(observed.read) > len(noted.read) or len(observed.wrote) > len(noted.wrote)):
+            news: _Note = (observed.read - noted.read, observed.wrote - noted.wrote, deaths)
+            self._write(_encoder.encode(news) + b"\n")
+            _merge(noted, Observed(*news))
 
     def take(self, key: TrialKey) -> Trial | None:
         """The trace that an earlier attempt at this run left for this trial. Each is given out once."""

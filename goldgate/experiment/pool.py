@@ -15,7 +15,8 @@ from goldgate.errors import InputError, RunStopped
 from goldgate.experiment.casting import Job, Observed, Role, RoleKey, stage_setup, stimulus_of
 from goldgate.experiment.host import timed_out
 from goldgate.experiment.links import CallableLink, Inbox, Link, ProcessLink
-from goldgate.experiment.snapshots import CannotRestore, remember_outputs, restored
+from goldgate.experiment.restoring import CannotRestore, as_promoted, reinstalled, restored
+from goldgate.experiment.snapshots import remember_outputs
 from goldgate.experiment.wire import Alive, Finished, Happened, Order, Refused, Report, Setup, Touched
 from goldgate.project import Project
 from goldgate.trace import Message, Trace
@@ -142,7 +143,9 @@ class Pool:
         project, snapshot = self._project, role.snapshot
         root = self._folders.enter_context(restored(project, snapshot)) if snapshot else project.root
         stage = stage_setup(project, role, str(root), self._limit_share)
-        return Setup(stage, self._timeout, snapshot.defining() if snapshot else None)
+        if snapshot is None:
+            return Setup(stage, self._timeout)
+        return Setup(stage, self._timeout, as_promoted(project, snapshot), reinstalled(project, snapshot))
 
     def _receive(self, seconds: float) -> None:
         try:
@@ -180,7 +183,7 @@ class Pool:
             self.observed.wrote.add(report.path)
             remember_outputs(self._project, [report.path])
         elif not report.wrote and role[0] == "candidate":
-            self.observed.read.add(report.path)
+            self.observed.read.add((report.path, report.sha))
 
     def _finish(self, worker: _Worker, report: Finished) -> None:
         self._finished.append((worker.jobs.pop(report.ticket), report.trace))

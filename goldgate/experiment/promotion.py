@@ -1,8 +1,8 @@
 """Making a run's agent the baseline."""
 
 import getpass
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 
 from goldgate.cases.case import Case
 from goldgate.cases.dataset import Dataset
@@ -60,15 +60,15 @@ def promote(
     dataset = load_dataset(store, run.dataset_version)
     assigned = by_agent(run.agents, dataset.cases, strict=False)
     for name in names:
-        trials, notes = _baseline_trials(project, run, name, dataset, assigned[name], observer)
-        version, who = run.agents[name], by or getpass.getuser()
-        promoted.append(
-            Promotion(
-                name, run.run_id, version.version, version.snapshot, version.label, trials, now(), who, reason,
-                bool(forced), notes,
-            )
-        )  # fmt: skip
-        store.append(pointer(name), promoted[-1])
+        with _baseline_trials(project, run, name, dataset, assigned[name], observer) as (trials, notes):
+            version, who = run.agents[name], by or getpass.getuser()
+            promoted.append(
+                Promotion(
+                    name, run.run_id, version.version, version.snapshot, version.label, trials, now(), who, reason,
+                    bool(forced), notes,
+                )
+            )  # fmt: skip
+            store.append(pointer(name), promoted[-1])
     return promoted
 
 
@@ -84,10 +84,11 @@ def _must_be_forced(store: Store, run: Run, *, first: bool) -> str | None:
     return f"Run {run.run_id} did not ship: its verdict is {verdict}."
 
 
+@contextmanager
 def _baseline_trials(
     project: Project, run: Run, name: str, dataset: Dataset, cases: Sequence[Case], observer: Observer | None
-) -> tuple[str, list[str]]:
-    """The key of the trials to promote it with, and what the user should know of them."""
+) -> Iterator[tuple[str, list[str]]]:
+    """The key of the trials to promote it with, and what the user should know. They resume until the block ends."""
     store, version, ids = project.store, run.agents[name], {case.case_id for case in cases}
     results = [result for result in as_baseline(load_results(store, run.run_id)) if result.case_id in ids]
     own = TrialSet(run.dataset_version, run.grader_version, run.world_version, results)
@@ -98,7 +99,8 @@ def _baseline_trials(
     elif role and project.file is None:
         role, cause = None, "there is no project file to take the tools from"
     if role is None:
-        return store.add("trial-sets", own), [f"It keeps only the run's own trials: {cause}."]
+        yield store.add("trial-sets", own), [f"It keeps only the run's own trials: {cause}."]
+        return
     reference = Reference(version, role)
     with ExitStack() as stack:
         bench = stack.enter_context(closing(Bench(project)))
@@ -106,17 +108,17 @@ def _baseline_trials(
         adopt_trials(bench, reference, own, dataset, cases)
         requests = fill_requests(reference, cases, project.settings.gate.baseline_trials)
         key = fingerprint(["promote", run.run_id, name, bench.world_version])
-        journal = stack.enter_context(closing(Journal(store.work_dir, key, Header(), lambda _: True)))
+        journal = stack.enter_context(closing(Journal(store.work_dir, key, Header())))
         workers = stack.enter_context(closing(Pool(project, {("baseline", name): role})))
         rounds = stack.enter_context(closing(Rounds(bench, workers, journal, observer)))
         Contest({name: cases}, {name: reference}).play(requests, rounds, workers.observed)
         bench.segments.seal()
         trials = save_trials(bench, reference, dataset) if reference.trials else store.add("trial-sets", own)
+        notes = [f"It cannot be run from its snapshot: {reference.cannot_run}."] if reference.cannot_run else []
+        if hit := sum(bool(result.blockers) for each in reference.trials.values() for result in each):
+            notes.append(f"{hit} of its trials hit a blocker. Later runs block on those cases unless they are waived.")
+        yield trials, notes
         journal.discard()
-    notes = [f"It cannot be run from its snapshot: {reference.cannot_run}."] if reference.cannot_run else []
-    if blockers := sum(bool(result.blockers) for each in reference.trials.values() for result in each):
-        notes.append(f"{blockers} of its trials hit a blocker. Later runs block on those cases unless they are waived.")
-    return trials, notes
 
 
 def fill_requests(reference: Reference, cases: Sequence[Case], trials: int) -> list[Request]:

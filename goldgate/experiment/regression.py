@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from goldgate.cases.case import Case
 from goldgate.cases.dataset import Dataset
 from goldgate.cases.versions import load_dataset, version_source
-from goldgate.errors import InputError
+from goldgate.errors import InputError, StoreError
 from goldgate.experiment.baselines import Reference, current_baseline, keep_top_ups, load_reference, load_stored_trials
 from goldgate.experiment.bench import Bench, by_agent
 from goldgate.experiment.casting import ExecutorFactory, Observed, Role, RoleKey, plain
 from goldgate.experiment.changes import agent_changes, rule_changes, setup_changes
 from goldgate.experiment.conclusion import Start, conclude, fix_rules, judge_evidence, rules_of
-from goldgate.experiment.contest import Contest, withhold
+from goldgate.experiment.contest import Contest, carry_over, withhold
 from goldgate.experiment.history import load_results, load_run
 from goldgate.experiment.journal import Header, Journal
 from goldgate.experiment.options import RunOptions
@@ -83,20 +83,22 @@ def run_regression(
         evidence = contest.evidence()
         decision = judge_evidence(project, evidence, bench.judge_version)
         contest.remarks(decision, workers.observed)
-        snapshots = {name: snapshots[name] for name in assigned}
-        if edited := edited_since(project, snapshots.values(), workers.observed.read - workers.observed.wrote):
+        if earlier:
+            carry_over(earlier, decision)
+        snapshots = _observed(project, {name: snapshots[name] for name in assigned}, workers.observed)
+        if edited := edited_since(project, snapshots.values(), workers.observed.read):
             partial = f"{', '.join(edited[:3])} changed while it ran"
             withhold(decision, Reason("review", "edited", f"{partial}, so its trials may be of two versions."))
         elif partial:
             decision.notes.append(f"This run is partial ({partial}): it cannot be promoted, and is no release verdict.")
-        tested = _store_versions(project, snapshots, workers.observed)
+        tested = {
+            name: AgentVersion(snapshot.version, store.add("snapshots", snapshot), agents[name].label)
+            for name, snapshot in snapshots.items()
+        }
         baselines = {name: found.version for name, found in references.items()}
         changed = agent_changes(store, tested, baselines) + _since_promotion(project, baselines, versions, decision)
         gated = f"gated/{fingerprint({name: agent.version for name, agent in tested.items()})}"
         _note_earlier_verdicts(store, gated, decision)
-        for found in references.values():
-            if not partial and (found.regraded or contest.agent_calls["baseline"]):
-                keep_top_ups(bench, found, dataset)
         run = conclude(
             project,
             start,
@@ -115,7 +117,12 @@ def run_regression(
         )
         journal.discard()
         if not partial:
-            store.append(gated, f"{run.run_id} ({run.verdict})")
+            # After the run's record, so that an attempt which resumes meets the same stored trials as the first.
+            with suppress(StoreError):  # the verdict is stored, and stands without these
+                store.append(gated, f"{run.run_id} ({run.verdict})")
+                for found in references.values():
+                    if found.regraded or contest.agent_calls["baseline"]:
+                        keep_top_ups(bench, found, dataset)
         return run
 
 
@@ -159,10 +166,13 @@ def _journal(
         ]
     )
 
-    def is_same(header: Header) -> bool:
+    def is_same(header: Header, observed: Observed) -> bool:
+        then = _observed(project, header.snapshots, observed)
         return (
-            header.snapshots.keys() == snapshots.keys()
-            and all(today.same_agent(header.snapshots[name], project.root) for name, today in snapshots.items())
+            then.keys() == snapshots.keys()
+            and all(today.same_agent(then[name], project.root) for name, today in snapshots.items())
+            and all(today.packages == then[name].packages for name, today in snapshots.items())
+            and not edited_since(project, then.values(), observed.read)
             and not project.store.backend.exists(f"runs/{header.run_id}.json")
         )
 
@@ -183,19 +193,16 @@ def _check_continuable(
         then = project.store.read(agent.snapshot, Snapshot) if agent.snapshot else None
         if then is None or name not in snapshots or not snapshots[name].same_agent(then, project.root):
             differences.append("agent")
-    if earlier.kind != "live" or earlier.verdict != "review":
+    if earlier.kind != "live":
+        raise InputError(f"{earlier.run_id} was not made by `goldgate run`, so it cannot be continued.")
+    if earlier.verdict != "review":
         raise InputError(f"Only a run that ended in review can be continued; {earlier.run_id} is a {earlier.verdict}.")
     if differences:
         raise InputError(f"{earlier.run_id} cannot be continued, because these differ today: {', '.join(differences)}.")
 
 
-def _store_versions(project: Project, snapshots: Mapping[str, Snapshot], observed: Observed) -> dict[str, AgentVersion]:
-    versions = {}
-    for name, captured in snapshots.items():
-        snapshot = with_observations(project, captured, observed.read, observed.wrote)
-        key = project.store.add("snapshots", snapshot)
-        versions[name] = AgentVersion(snapshot.version, key, project.agents[name].label)
-    return versions
+def _observed(project: Project, snapshots: Mapping[str, Snapshot], observed: Observed) -> dict[str, Snapshot]:
+    return {name: with_observations(project, each, observed.read, observed.wrote) for name, each in snapshots.items()}
 
 
 def _since_promotion(

@@ -19,6 +19,7 @@ class Rounds:
     def __init__(self, bench: Bench, executor: Executor, journal: Journal, observer: Observer | None = None) -> None:
         self._bench, self._executor, self._journal, self._observer = bench, executor, journal, observer
         self._grading: Grading[Job] = Grading(bench.grader, bench.project.settings.concurrency, batch=bench.nightly)
+        journal.recall(executor.observed)
         self._cap = bench.project.settings.max_spend_usd
         self.progress = Progress(resumed=journal.resumed_trials)
         self.cut_short = False
@@ -86,10 +87,12 @@ class Rounds:
         for finished in self._executor.play(supply()):
             trials = [Trial(job.case.case_id, job.role[0], job.number, trace) for job, trace in finished]
             if trials:
+                self._journal.note(self._executor.observed)
                 self._journal.add(trials)
             for (job, _), trial in zip(finished, trials, strict=True):
                 self._arrive(job, trial, counts_for_outage=not self._attempt)
             self._settle(self._grading.ready())
+        self._journal.note(self._executor.observed)
         if self._stop and (held_back or self._run_again):
             raise RunStopped(f"{self._stop} No case is blamed, and the same command resumes the run.")
         for graded in self._grading.rest():

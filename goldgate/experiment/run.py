@@ -78,6 +78,8 @@ class Run(Struct, omit_defaults=True):
     """What differs from the baseline, a line each: files, settings, packages, dataset, rules, judge."""
     unchanged: bool = False
     """The candidate is the promoted version itself."""
+    sequential: bool = False
+    """The gate chose the trials, and judged them by its sequential boundaries."""
     source: str | None = None
     """The imported file, or the run that was regraded or continued."""
     trigger: str | None = None

@@ -14,7 +14,8 @@ from goldgate.cases.case import Case
 from goldgate.errors import InputError, StoreError
 from goldgate.experiment.casting import Job, Observed, Role, RoleKey, stimulus_of
 from goldgate.experiment.pool import Pool
-from goldgate.experiment.snapshots import CannotRestore, Snapshot, capture, restored
+from goldgate.experiment.restoring import CannotRestore, restored
+from goldgate.experiment.snapshots import Snapshot, capture
 from goldgate.project import Project, ProjectSettings
 from goldgate.store import Store, open_store
 from goldgate.trace import Trace
@@ -39,7 +40,7 @@ class _Work(msgspec.Struct):
 class _Part(msgspec.Struct):
     traces: dict[int, Trace]
     """By the job's place in its shard."""
-    read: set[str]
+    read: set[tuple[str, str]]
     wrote: set[str]
     cannot_run: list[tuple[RoleKey, str]]
     unexplained_deaths: list[str]
@@ -109,9 +110,8 @@ def play_shard(location: str, key: str) -> None:
 
         def flush() -> None:
             seen = pool.observed
-            read, wrote = (
-                {path.replace(str(root), cast.root, 1) for path in paths} for paths in (seen.read, seen.wrote)
-            )
+            read = {(path.replace(str(root), cast.root, 1), sha) for path, sha in seen.read}
+            wrote = {path.replace(str(root), cast.root, 1) for path in seen.wrote}
             part = _Part(traces, read, wrote, list(seen.cannot_run.items()), seen.unexplained_deaths)
             store.write(f"{key}/{time.time_ns()}-{os.urandom(4).hex()}.json.gz", part)
             traces.clear()

@@ -1,21 +1,21 @@
 """An agent as it was: its files, settings and tool schemas, with no secrets. A baseline runs from one."""
 
 import fnmatch
+import json
 import os
 import re
-import site
 import stat
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from goldgate.agents.settings import AgentSettings
 from goldgate.credentials import own_credentials
 from goldgate.errors import InputError
+from goldgate.experiment.packages import installed_agent_code, package_versions
 from goldgate.experiment.watch import is_installed
 from goldgate.hashing import digest, file_hash, fingerprint
 from goldgate.project import Project
@@ -37,10 +37,8 @@ _SECRET = _any_of(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*
                   "credentials", "*.token", "*.secret", *(f"{stem}.{kind}" for stem in
                   ("secret", "secrets", "credentials", "token", "*[-_]token", "*api[-_]key", "service[-_]account*")
                   for kind in ("txt", "json", "yaml", "yml", "toml", "ini")))  # fmt: skip
-
-
-class CannotRestore(Exception):
-    """The snapshot cannot run as it was. The message says why."""
+_CODE_OR_PROMPT = _any_of("*prompt*", "*.py", "*.[cm][jt]s", "*.[jt]s", "*.sh", "*.rb", "*.go", "*.java", "*.php",
+                          "*.j2", "*.jinja", "*.yaml", "*.yml", "*.toml")  # fmt: skip
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True):
@@ -61,6 +59,14 @@ class Snapshot(msgspec.Struct, omit_defaults=True):
     outside: dict[str, str] = {}
     """The hash of each file outside the project that it read."""
     packages: dict[str, str] = {}
+    installed: dict[str, str] = {}
+    """The hash of each installed copy of its own code."""
+    folders: list[str] = []
+    """An agent may expect one that holds no stored file, such as `logs`."""
+
+    @property
+    def is_code(self) -> bool:
+        return "python" in self.settings or "command" in self.settings
 
     def defining(self, other_outputs: Iterable[str] = ()) -> dict[str, str]:
         outputs = {*self.outputs, *other_outputs}
@@ -68,15 +74,22 @@ class Snapshot(msgspec.Struct, omit_defaults=True):
 
     @property
     def version(self) -> str:
-        return fingerprint([self.settings, self.tool_schemas, self.defining(), self.outside])
+        return fingerprint([self.settings, self.tool_schemas, self.defining(), self.outside | self.installed])
 
     def same_agent(self, other: "Snapshot", root: Path) -> bool:
         """Whether today's snapshot, `self`, is of the same agent as an earlier one."""
         return (
-            (self.settings, self.tool_schemas) == (other.settings, other.tool_schemas)
+            (self.settings, self.tool_schemas, self.installed) == (other.settings, other.tool_schemas, other.installed)
             and self.defining(other.outputs) == other.defining(self.outputs)
             and all(file_hash(root / path) == sha for path, sha in other.outside.items())
         )
+
+
+class Listing(NamedTuple):
+    files: list[str]
+    linked: list[str]
+    """The places where today's stand in."""
+    folders: list[str]
 
 
 class Content(msgspec.Struct):
@@ -87,34 +100,37 @@ class Content(msgspec.Struct):
 def capture(project: Project, agent: AgentSettings | None, tool_schemas: list[dict[str, Any]]) -> Snapshot:
     """Stores today's files, unless the store has them. With no `agent`, it is the whole project."""
     root, named = project.root, agent.defining_files if agent else None
-    paths, linked = project_files(project) if named is None else (named, [])
+    paths, linked, folders = project_files(project) if named is None else (named, [], [])
     files = {path: sha for path in sorted(paths) if (sha := file_hash(root / path))}
     settings = _portable(agent.model_dump(mode="json", exclude_defaults=True) if agent else {}, root)
-    settings.get("http", {}).pop("baseline_url", None)  # a fact of the day it is used, not of this version
     snapshot = Snapshot(
-        settings,
+        _without_secrets(settings, root),
         tool_schemas,
         files,
         f"snapshots/files/{fingerprint(files)}.json.gz",
         linked,
         {path: sha[:3] for path in linked if _SECRET.match(Path(path).name) and (sha := file_hash(root / path))},
         sorted(known_outputs(project) & set(files)) if named is None else [],
-        packages=_packages(),
+        packages=package_versions(),
+        installed=installed_agent_code(root, settings.get("python")) if named is None else {},
+        folders=folders,
     )
     if not project.store.backend.exists(snapshot.bundle):
         project.store.write(snapshot.bundle, _bundle(root, files))
     return snapshot
 
 
-def with_observations(project: Project, snapshot: Snapshot, read: Iterable[str], wrote: set[str]) -> Snapshot:
+def with_observations(project: Project, snapshot: Snapshot, read: set[tuple[str, str]], wrote: set[str]) -> Snapshot:
     """Adds what only running the agent could show: the files that it writes, and those it reads from outside."""
     root, outside = project.root, {}
     named = [os.path.abspath(root / word) for word in snapshot.settings.get("command", ()) if len(word) < 250]
-    for path in {*read, *named} - wrote:
+    for path, sha in [*((path, None) for path in named), *sorted(read)]:
         relative = os.path.relpath(path, root)
+        if not relative.startswith("../") or path in wrote or relative in snapshot.files or is_installed(path):
+            continue
         private = any(part != ".." and (part[0] == "." or _SECRET.match(part)) for part in Path(relative).parts)
-        if relative.startswith("../") and relative not in snapshot.files and not private and not is_installed(path):
-            outside[relative] = file_hash(Path(path))
+        if not private and os.path.isfile(path):
+            outside[relative] = sha or file_hash(Path(path))
     outputs = {os.path.relpath(path, root) for path in wrote} & set(snapshot.files)
     return msgspec.structs.replace(
         snapshot,
@@ -123,48 +139,23 @@ def with_observations(project: Project, snapshot: Snapshot, read: Iterable[str],
     )
 
 
-def edited_since(project: Project, snapshots: Iterable[Snapshot], read: set[str]) -> list[str]:
-    """The captured files that the agent has read, and that are no longer as they were captured."""
-    files = {path: sha for snapshot in snapshots for path, sha in snapshot.defining().items()}
-    used = {os.path.relpath(path, project.root) for path in read} & set(files)
-    return sorted(path for path in used if file_hash(project.root / path) != files[path])
+def edited_since(project: Project, snapshots: Iterable[Snapshot], read: set[tuple[str, str]]) -> list[str]:
+    """The files that the agent has read, and that were not as they were captured, then or now.
+
+    The snapshots must have their observations. What a command reads cannot be seen, so its code and prompts count.
+    """
+    files: dict[str, str] = {}
+    seen = {(os.path.relpath(path, project.root), sha) for path, sha in read}
+    for snapshot in snapshots:
+        files |= snapshot.defining() | snapshot.outside
+        if "command" in snapshot.settings:
+            seen |= {(path, sha) for path, sha in snapshot.defining().items() if _CODE_OR_PROMPT.match(path)}
+    used = ((path, sha) for path, sha in seen if path in files)
+    return sorted({path for path, sha in used if not files[path] == sha == file_hash(project.root / path)})
 
 
 def contents(store: Store, snapshot: Snapshot) -> dict[str, Content]:
     return store.read(snapshot.bundle, dict[str, Content])
-
-
-@contextmanager
-def restored(project: Project, snapshot: Snapshot) -> Iterator[Path]:
-    """The project folder as it was, in a temporary place."""
-    import tempfile
-
-    today, stored = project.root, contents(project.store, snapshot)
-    withheld = {path: sha for path, sha in snapshot.files.items() if path not in stored}
-    changed = [path for path, sha in (withheld | snapshot.outside).items() if file_hash(today / path) != sha]
-    for path in changed:
-        if path in snapshot.outside:
-            raise CannotRestore(f"it reads {path}, outside the project, which has changed; move it into the project")
-        # A Python agent is stopped only if it opens the file; what another program opens cannot be seen.
-        if path not in snapshot.outputs and ("python" not in snapshot.settings or path.endswith(".py")):
-            raise CannotRestore(f"{path} has changed, and was not stored because it is large or holds a credential")
-    with tempfile.TemporaryDirectory(prefix="goldgate-", ignore_cleanup_errors=True) as scratch:
-        # As deep as the original, so that `../prompts` still leads somewhere inside the scratch folder.
-        root = Path(scratch).resolve() / today.relative_to(today.anchor)
-        root.mkdir(parents=True, exist_ok=True)
-        for path in {*stored, *withheld, *snapshot.outside, *snapshot.linked} - set(changed):
-            place = Path(os.path.normpath(root / path))
-            if not place.is_relative_to(Path(scratch).resolve()):
-                raise CannotRestore(f"its file {path} lies too far above the project folder")
-            place.parent.mkdir(parents=True, exist_ok=True)
-            if path in stored:
-                place.write_bytes(stored[path].data)
-                place.chmod(0o700 if stored[path].executable else 0o600)
-            elif path.endswith((".js", ".mjs", ".cjs", ".ts", ".py")) and (today / path).is_file():
-                place.write_bytes((today / path).read_bytes())  # through a link it would import today's neighbours
-            elif (today / path).exists():
-                place.symlink_to(today / path)
-        yield root
 
 
 def remember_outputs(project: Project, paths: Iterable[str]) -> None:
@@ -186,17 +177,17 @@ def known_outputs(project: Project) -> set[str]:
     return set()
 
 
-def project_files(project: Project) -> tuple[list[str], list[str]]:
-    """The files that may define an agent written in code, and the places where today's stand in."""
+def project_files(project: Project) -> Listing:
+    """What may define an agent written in code."""
     root, settings = project.root, project.settings
     ignored = _any_of(*(pattern.strip("/") for pattern in settings.snapshot_ignore))
     todays = {project.file, *(settings.dataset.local_paths(root) if settings.dataset else ())}
     todays = {Path(os.path.abspath(path)) for path in todays if path}
     redirected = {(status.st_dev, status.st_ino) for status in map(os.fstat, (1, 2))}
-    files, linked, visited, total = [], [], set(), 0
-    folders = [root]
-    while folders:
-        for path in folders.pop().iterdir():
+    files, linked, folders, total = [], [], [], 0
+    waiting = [root]
+    while waiting:
+        for path in waiting.pop().iterdir():
             relative = str(path.relative_to(root))
             if _CLUTTER.match(path.name) or not os.access(path, os.R_OK) or not relative.isprintable():
                 continue
@@ -205,28 +196,36 @@ def project_files(project: Project) -> tuple[list[str], list[str]]:
             if is_folder and (str(path) == project.store.location or (path / "pointers" / "datasets").exists()):
                 continue
             installed = is_folder and (path.name == "node_modules" or (path / "pyvenv.cfg").exists())
-            if installed or path in todays or _SECRET.match(path.name) or ignored.match(relative):
+            secret = _SECRET.match(path.name) and not (is_folder and (path / "__init__.py").exists())
+            if installed or secret or path in todays or ignored.match(relative):
                 linked.append(relative)
-            elif is_folder and identity not in visited:
-                visited.add(identity)
-                folders.append(path)
+            elif is_folder:
+                if not (path.is_symlink() and _leads_back(path)):
+                    folders.append(relative)
+                    waiting.append(path)
             elif identity in redirected:
                 remember_outputs(project, [str(path)])
             elif stat.S_ISREG(status.st_mode):
                 files.append(relative)
                 total += status.st_size if status.st_size <= MAX_STORED_FILE_BYTES else 0
-            if len(files) > MAX_FILES or total > MAX_BYTES:
+            if len(files) + len(folders) > MAX_FILES or total > MAX_BYTES:
                 raise InputError(
                     f"{root} holds over {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB, too much for a snapshot of the"
                     " agent. List the folders that do not define it under `snapshot_ignore`."
                 )
-    return files, sorted(linked)
+    return Listing(files, sorted(linked), sorted(folders))
+
+
+def _leads_back(link: Path) -> bool:
+    """Whether following it would go round in a circle."""
+    target = link.resolve()
+    return any(parent.resolve().is_relative_to(target) for parent in link.parents)
 
 
 def _bundle(root: Path, files: dict[str, str]) -> dict[str, Content]:
     from goldgate.production.redaction.secrets import find_credentials
 
-    in_use = own_credentials()
+    in_use = own_credentials(root)
     bundle = {}
     for path, sha in files.items():
         if (root / path).stat().st_size <= MAX_STORED_FILE_BYTES:
@@ -246,12 +245,23 @@ def _portable(value: Any, root: Path) -> Any:
     return value.replace(f"{root}/", "./") if isinstance(value, str) else value
 
 
-def _packages() -> dict[str, str]:
-    """From the names of the metadata folders, since opening each would take longer than a small run."""
-    versions = {"python": sys.version.split()[0]}
-    for folder in filter(os.path.isdir, site.getsitepackages()):
-        for name in os.listdir(folder):
-            if name.endswith(".dist-info"):
-                package, _, version = name.removesuffix(".dist-info").partition("-")
-                versions[package] = version
-    return dict(sorted(versions.items()))
+def _without_secrets(settings: dict[str, Any], root: Path) -> dict[str, Any]:
+    """Settings are stored, and shown in every report."""
+    if http := settings.get("http"):
+        http.pop("baseline_url", None)  # a fact of the day it is used, not of this version
+        address, _, query = http["url"].partition("?")
+        http["url"] = f"{address}?{fingerprint(query)}" if query else address
+    if settings.keys() - {"python"}:
+        from goldgate.production.redaction.secrets import find_credentials
+
+        # A decoy key in a prompt is how leaks are tested.
+        models = [{**own, "system": None} for own in settings.values() if isinstance(own, dict)]
+        words = re.sub(r"(?i)--\S*(key|token|secret|password)[ =]", "secret=", " ".join(settings.get("command", ())))
+        if find_credentials(f"{words} {json.dumps(models)}") or any(
+            key in str(settings) for key in own_credentials(root)
+        ):
+            raise InputError(
+                "The agent's settings in goldgate.yaml hold a credential, and settings are stored with each run. "
+                "Pass it in an environment variable."
+            )
+    return settings

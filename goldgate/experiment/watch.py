@@ -7,16 +7,22 @@ reading today's files, and so being the candidate under another name.
 import os
 import site
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
 from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from goldgate.agents import kinds, toolbox, tools
 from goldgate.experiment.wire import Refused, Report, Setup, Touched
 from goldgate.hashing import file_hash
 
 _WRITING = os.O_WRONLY | os.O_RDWR
+_SPAWNING = frozenset({"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn"})
+_EVENTS = frozenset({"open", "os.rename", "sqlite3.connect", *_SPAWNING})
+_RUNS_TOOLS = (tools.__file__, toolbox.__file__)
+_RUNS_AGENTS = os.path.dirname(kinds.__file__)
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/bin", "/lib", "/usr/lib", "/usr/bin", "/usr/share", "/System")
 _INSTALLED = tuple(
     os.path.join(folder, "")
@@ -39,72 +45,111 @@ class FileWatch:
     def __init__(self, setup: Setup, send: Callable[[Report], None]) -> None:
         self._today = os.path.join(setup.stage.world_root, "")
         self._snapshot = os.path.join(setup.stage.agent_root, "")
-        self._promoted, self._send = setup.promoted_files, send
-        self._seen: set[tuple[str, bool]] = set()
-        self._differs: dict[str, bool] = {}
+        self._promoted, self._reinstalled, self._send = setup.promoted_files, setup.reinstalled, send
+        self._written: set[str] = set()
+        self._read: dict[str, tuple[int, int]] = {}
+        self._as_promoted: set[tuple[str, bool]] = set()
+        self._inside = threading.local()
         if self._promoted is not None:
-            # An editable install or PYTHONPATH would otherwise lead the baseline's imports back to today's code.
-            sys.path[:] = [self._in_snapshot(entry) for entry in sys.path]
+            from goldgate.experiment.detours import Detours
+
+            self._detours = Detours(self._today, self._snapshot, self._promoted)
+            self._detours.redirect()
         sys.addaudithook(self._hear)
 
-    def check_imports(self) -> None:
-        """Catches a baseline whose own entry point was found in today's folder."""
-        for module in list(sys.modules.values()):
-            path = getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(path, str) and self._changed_since_promotion(path):
-                self._refuse(path)
-
-    def _in_snapshot(self, entry: str) -> str:
-        folder = os.path.join(entry, "")
-        if not folder.startswith(self._today) or is_installed(folder):
-            return entry
-        return (self._snapshot + folder[len(self._today) :]).rstrip("/")
-
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or isinstance(arguments[0], int):
+        if event not in _EVENTS or getattr(self._inside, "hook", False):
             return
-        path, wrote = os.path.abspath(os.fsdecode(arguments[0])), bool(arguments[2] & _WRITING)
-        if (path, wrote) in self._seen or is_installed(path):
-            return
+        self._inside.hook = True  # hashing opens files, which would come back here
+        try:
+            if event == "open":
+                if not isinstance(arguments[0], int):
+                    self._opened(os.path.abspath(os.fsdecode(arguments[0])), bool(arguments[2] & _WRITING))
+            elif event == "os.rename":
+                self._opened(os.path.abspath(os.fsdecode(arguments[1])), writing=True)
+            elif self._promoted is not None and not self._asked_by_tool():
+                given = [argument for argument in arguments if not isinstance(argument, Mapping)]  # not the environment
+                self._check_unseen_reader(str(given), event)
+        finally:
+            self._inside.hook = False
+
+    def _opened(self, path: str, writing: bool) -> None:
         if "/__pycache__/" in path:
-            if wrote or not path.endswith(".pyc"):
+            if writing or not path.endswith(".pyc"):
                 return
             path = source_from_cache(path)
-        if self._promoted is None or wrote:
-            self._seen.add((path, wrote))
-            self._send(Touched(path.encode(errors="replace").decode(), wrote))
-        elif (path, True) not in self._seen:
-            asker = self._asker()
-            if asker == self._snapshot and self._changed_since_promotion(path):
-                self._refuse(path)
-            elif asker == self._today and path.startswith(self._snapshot):
-                self._check_tool_read(path[len(self._snapshot) :])
+        if is_installed(path):
+            if self._reinstalled:
+                self._check_package(path.rpartition("/site-packages/")[2].partition("/")[0].removesuffix(".py"))
+        elif path in self._written:
+            return
+        elif writing:
+            self._written.add(path)
+            self._send(Touched(path.encode(errors="replace").decode(), wrote=True))
+        elif self._promoted is None:
+            self._report_read(path)
+        elif (read := (path, self._asked_by_tool())) not in self._as_promoted:
+            (self._check_tool_read if read[1] else self._check_agent_read)(path)
 
-    def _check_tool_read(self, relative: str) -> None:
+    def _report_read(self, path: str) -> None:
+        """Again whenever the file has changed, so that an edit shows even if it is undone before the run ends."""
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return
+        if self._read.get(path) != (stamp := (status.st_ctime_ns, status.st_size)):
+            self._read[path] = stamp
+            if sha := file_hash(Path(path)):
+                self._send(Touched(path.encode(errors="replace").decode(), wrote=False, sha=sha))
+
+    def _check_agent_read(self, path: str) -> None:
+        promoted = self._promoted or {}
+        if path.startswith(self._snapshot):
+            relative = path.removeprefix(self._snapshot)
+            differs = bool(promoted.get(relative)) and file_hash(Path(path)) != promoted[relative]
+            self._as_promoted.add((path, False))
+            fix = "it was not stored, because it is large or holds a credential"
+        else:
+            relative = (path if path.startswith(self._today) else os.path.realpath(path)).removeprefix(self._today)
+            differs = relative in promoted and file_hash(Path(path)) != promoted[relative]
+            fix = "open project files by relative path"
+        if differs:
+            self._send(Refused(f"it reads {relative}, which is not as it was promoted; {fix}"))
+
+    def _check_tool_read(self, path: str) -> None:
         """The working folder is the snapshot, but the world must be today's on both sides."""
-        self._seen.add((self._snapshot + relative, False))
-        if file_hash(Path(self._snapshot, relative)) != file_hash(Path(self._today, relative)):
+        self._as_promoted.add((path, True))
+        relative = path.removeprefix(self._snapshot)
+        if relative != path and file_hash(Path(path)) != file_hash(Path(self._today, relative)):
             fix = "have the tool read it when its module loads, or through Path(__file__)"
             self._send(Refused(f"a tool would read the promoted {relative} in place of today's; {fix}"))
 
-    def _asker(self) -> str | None:
-        """The folder of the nearest project code on the stack: the snapshot for the agent, today's for a tool."""
+    def _check_unseen_reader(self, arguments: str, event: str) -> None:
+        """What another program or SQLite opens cannot be heard, so it must have no way to a changed file."""
+        path = self._detours.changed_file_named_in(arguments)
+        if event in _SPAWNING:
+            path = path or self._detours.open_to_children
+            for package in self._reinstalled:
+                self._check_package(package)
+        if path:
+            fix = "name project files by relative path"
+            self._send(Refused(f"it leads another program to {path}, which is not as it was promoted; {fix}"))
+
+    def _check_package(self, name: str) -> None:
+        if name in self._reinstalled:
+            fix = "keep its source in the project and install it with `pip install -e`"
+            self._send(Refused(f"its code is in the installed package {name}, which has changed; {fix}"))
+
+    def _asked_by_tool(self) -> bool:
+        """By what is nearest on the stack. On a thread of its own, today's code can only have come from a tool."""
         frame: FrameType | None = sys._getframe()
+        todays_code = False
         while frame:
             name = frame.f_code.co_filename
-            if name.startswith((self._snapshot, self._today)) and not is_installed(name):
-                return self._snapshot if name.startswith(self._snapshot) else self._today
+            if name in _RUNS_TOOLS:
+                return True
+            if name.startswith(_RUNS_AGENTS) or (name.startswith(self._snapshot) and not is_installed(name)):
+                return False
+            todays_code |= name.startswith(self._today) and not is_installed(name)
             frame = frame.f_back
-        return None
-
-    def _changed_since_promotion(self, path: str) -> bool:
-        root = next((root for root in (self._snapshot, self._today) if path.startswith(root)), None)
-        if root is None or self._promoted is None or path[len(root) :] not in self._promoted:
-            return False
-        if path not in self._differs:
-            self._differs[path] = False  # hashing opens the file, which comes back here
-            self._differs[path] = file_hash(Path(path)) != self._promoted[path[len(root) :]]
-        return self._differs[path]
-
-    def _refuse(self, path: str) -> None:
-        self._send(Refused(f"it reads {path}, which is not as it was promoted; open project files by relative path"))
+        return todays_code

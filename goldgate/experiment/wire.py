@@ -12,8 +12,10 @@ from goldgate.trace import Message, ModelCall, ToolCall, Trace
 class Setup(Struct):
     stage: StageSetup
     timeout_seconds: float
-    promoted_files: dict[str, str] | None = None
-    """For an agent that runs from a snapshot, the hash that each of its files had."""
+    promoted_files: dict[str, str | None] | None = None
+    """For an agent that runs from a snapshot, the hash that each file had; None for one that is new today."""
+    reinstalled: list[str] = []
+    """The installed copies of its code that are not as they were."""
 
 
 class Order(Struct, array_like=True):
@@ -50,6 +52,8 @@ class Refused(Struct, tag=True):
 class Touched(Struct, tag=True):
     path: str
     wrote: bool
+    sha: str = ""
+    """Of a file that was read."""
 
 
 Report = Alive | Happened | Finished | Refused | Touched

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+from pathlib import Path
 
 import msgspec
 
@@ -43,14 +44,13 @@ def main() -> None:
     setup = msgspec.json.decode(first, type=Setup)
     os.chdir(setup.stage.agent_root)
     sys.dont_write_bytecode = True
-    watch = FileWatch(setup, send)
+    FileWatch(setup, send)
     try:
         stage = Stage(setup.stage)
     except InputError as error:
         send(Refused(str(error), isinstance(error, RunStopped)))
         return
-    watch.check_imports()
-    mask = Mask()  # the agent may have loaded its .env
+    mask = Mask(Path(setup.stage.world_root))  # by now the agent may have put more in the environment
     host = Host(stage, setup.timeout_seconds, send)
     for line in orders:
         if line.endswith(b"\n"):
