@@ -22,7 +22,7 @@ lint: .venv/complete
 	$(BIN)/ruff format --check .
 	rm -rf build && $(UV) pip install --quiet --no-deps --no-compile-bytecode --reinstall --target build/staged .
 	cd build/staged && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p goldgate
-	cd build/staged && PYTHONPATH=. ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache --no-logo
+	cd build/staged && PYTHONPATH=. ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache --no-logo
 
 bench: .venv/complete
 	$(BIN)/python benchmarks/peers.py

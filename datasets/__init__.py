@@ -7,6 +7,7 @@ from goldgate.datasets.desk_script import support_desk_script
 from goldgate.datasets.desk_traffic import support_desk_requests
 
 __all__ = [
+    "Variant",
     "support_desk_folder",
     "support_desk_prompt",
     "support_desk_requests",

@@ -1,8 +1,17 @@
 """Simulated production requests for the support desk. They are model-written, and the personal data is made up."""
 
 import random
+import time
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from goldgate.cases.case import Case
+
+if TYPE_CHECKING:
+    from goldgate.production.routing import Router
+    from goldgate.project import Project
 
 _USUAL = (
     ("order_status", "shipped", "Any news on {order}? You can reach me at {email}."),
@@ -40,3 +49,22 @@ def support_desk_requests(count: int, *, seed: int = 0, unforeseen_every: int = 
             )
         )
     return requests
+
+
+def serve_requests(project: "Project", router: "Router", count: int, *, seed: int) -> None:
+    """Plays the shop's service: routes each session, answers it with that version, and puts its trace in the inbox."""
+    from goldgate.experiment.probing import probe
+    from goldgate.production.traces.raw import RECEIVED
+
+    router.refresh()
+    by_version = defaultdict(list)
+    for request in support_desk_requests(count, seed=seed):
+        by_version[router.route(request.case_id).version].append(request)
+    traces = [
+        msgspec.structs.replace(
+            trial.trace, trace_id=trial.case_id, session_id=trial.case_id, agent_version=version, started_at=time.time()
+        )
+        for version, requests in by_version.items()
+        for trial in probe(project, requests, agent_version=version)
+    ]
+    project.store.backend.put(f"{RECEIVED}desk-{seed}.jsonl", msgspec.json.Encoder().encode_lines(traces))

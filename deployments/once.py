@@ -41,4 +41,4 @@ def run_flow(server: Server, name: str, parameters: Mapping[str, Any]) -> Ending
     if code is None:
         state.result()  # raises what ended it
         raise RuntimeError(f"the flow ended {state.name}")
-    return Ending(state.message or "", code, run_id_of(state), state.data)
+    return Ending(state.message or "", code, run_id_of(state), getattr(state.data, "result", state.data))

@@ -1,26 +1,32 @@
-"""Sees the project change, on disk, under an S3 prefix or in its approved cases, and emits one event for each burst."""
+"""Sees the project change, on disk, under an S3 prefix or in its store, and emits one event for each burst."""
 
 import json
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import watchfiles
 from prefect.logging import get_logger
 
 from goldgate.cases.drafts import list_drafts
+from goldgate.deployments.echoes import Echoes
 from goldgate.errors import InputError
 from goldgate.experiment.history import run_ids
 from goldgate.experiment.snapshots import known_outputs, project_files
 from goldgate.hashing import file_hash, fingerprint
 from goldgate.operations import WatchedPrefix
+from goldgate.production.rollout import current_rollout
 from goldgate.project import Project, load_project
 from goldgate.tasks import events
+from goldgate.tasks.rollout import announce_decision
 
 _log = get_logger("goldgate")
 _CODE_AND_SETTINGS = (".py", ".yaml", ".yml")
-_LOOK_MILLISECONDS = 3000
+_LONGEST_BURST_MILLISECONDS = 60_000
+_START_SECONDS = 60
+_STORE_SECONDS = 3
 
 
 def watched_files(project: Project) -> dict[str, str | None]:
@@ -41,59 +47,70 @@ class Watcher:
     """What it saw last is kept on disk, so a change made while `serve` was down is seen at its start."""
 
     def __init__(self, project: Project, stop: threading.Event) -> None:
-        self._project, self._stop = project, stop
+        self._project, self._stop, self._echoes = project, stop, Echoes()
 
     def start(self) -> None:
-        serve = self._project.serve
+        """Returns once it is watching."""
+        serve, watching = self._project.serve, threading.Event()
+        threading.Thread(target=self._watch_store, daemon=True).start()
         if serve.watch:
-            self._look()
-            threading.Thread(target=self._watch_files, daemon=True).start()
+            threading.Thread(target=self._watch_files, args=(watching,), daemon=True).start()
+            watching.wait(_START_SECONDS)
         for watched in serve.watch_s3:
             threading.Thread(target=self._watch_prefix, args=(watched,), daemon=True).start()
 
-    def _watch_files(self) -> None:
-        project = self._project
+    def _watch_files(self, watching: threading.Event) -> None:
+        project, root = self._project, self._project.root
         own = (str(project.local_dir.parent), project.store.location)
-        ordinary = watchfiles.DefaultFilter(ignore_paths=[os.path.join(place, "") for place in own])
-        dataset = project.settings.dataset.local_paths(project.root) if project.settings.dataset else []
-        for _ in watchfiles.watch(
-            project.root,
-            *{
-                path.resolve().parent
-                for path in dataset
-                if path.exists() and not path.resolve().is_relative_to(project.root)
-            },
-            watch_filter=ordinary,
+        dataset = project.settings.dataset.local_paths(root) if project.settings.dataset else []
+        prompts = [root / path for agent in project.agents.values() for path in agent.defining_files or ()]
+        named = [path.resolve() for path in (*dataset, *prompts) if path.exists()]
+        for changes in watchfiles.watch(
+            root,
+            *{path if path.is_dir() else path.parent for path in named if not path.is_relative_to(root)},
+            watch_filter=watchfiles.DefaultFilter(ignore_paths=[os.path.join(place, "") for place in own]),
             step=int(project.serve.quiet_seconds * 1000),
-            debounce=60_000,
-            rust_timeout=_LOOK_MILLISECONDS,
+            debounce=_LONGEST_BURST_MILLISECONDS,
+            rust_timeout=1,
             yield_on_timeout=True,
             stop_event=self._stop,
             raise_interrupt=False,
         ):
-            self._look(files=bool(_))
+            if changes or not watching.is_set():
+                with _logged("The project"):
+                    self._look_at_files()
+                watching.set()
 
-    def _look(self, *, files: bool = True) -> None:
-        try:
-            if files:
-                # Read anew, since the edit may have named another prompt or golden set.
-                self._project = load_project(self._project.file, store=self._project.store.location)
-                changed = self._news("files", watched_files(self._project), ignoring=known_outputs(self._project))
-                if changed is None and run_ids(self._project.store):
-                    changed = ["the project, before serve first started"]
-                if changed:
-                    events.emit(self._project, events.CHANGED, cause=_listed(changed))
-            approved = {draft.draft_id: "" for draft in list_drafts(self._project.store, "approved")}
-            if self._news("approved", approved):
-                events.emit(self._project, events.APPROVED)
-        except (InputError, OSError) as error:
-            _log.error("A change could not be looked at: %s", error)
+    def _look_at_files(self) -> None:
+        # Read anew, since the edit may have named another prompt or golden set.
+        project = self._project = load_project(self._project.file, store=self._project.store.location)
+        changed = self._news("files", watched_files(project), ignoring=known_outputs(project))
+        if changed is None and run_ids(project.store):
+            events.emit(project, events.CHANGED, cause="serve's first start")
+        elif changed := changed and self._echoes.without(project, changed):
+            events.emit(project, events.CHANGED, cause=_listed(changed))
+
+    def _watch_store(self) -> None:
+        """Approvals and rollbacks are also made by commands and in the dashboard, which know nothing of Prefect."""
+        listing = None
+        while not self._stop.is_set():
+            project = self._project
+            with _logged("The store"):
+                if listing != (keys := list(project.store.backend.keys("pointers/drafts/"))):
+                    approved = {draft.draft_id: "" for draft in list_drafts(project.store, "approved")}
+                    if self._news("approved", approved):
+                        events.emit(project, events.APPROVED)
+                    listing = keys
+                decision = current_rollout(project.store)
+                if self._news("rollout", {"number": decision and str(decision.number)}) and decision:
+                    announce_decision(project, decision)
+            self._stop.wait(_STORE_SECONDS)
 
     def _watch_prefix(self, watched: WatchedPrefix) -> None:
         from goldgate.store.s3 import S3Backend
 
         while not self._stop.is_set():
-            try:
+            with _logged(watched.prefix):
                 bucket = S3Backend(watched.prefix)
                 tags, name = bucket.etags(""), fingerprint([watched.prefix, watched.into])
                 if watched.into is not None:
@@ -103,8 +120,6 @@ class Watcher:
                 # Copied files are the file watcher's to report.
                 if self._news(name, tags) and (watched.into is None or not self._project.serve.watch):
                     events.emit(self._project, events.ANNOUNCED, cause=watched.prefix)
-            except (InputError, OSError) as error:
-                _log.error("%s could not be looked at: %s", watched.prefix, error)
             self._stop.wait(self._project.serve.s3_poll_seconds)
 
     def _record(self, name: str) -> Path:
@@ -120,6 +135,15 @@ class Watcher:
         if before != now:
             _copy(self._record(name).parent, self._record(name).name, json.dumps(now).encode())
         return None if before is None else [key for key in _differing(before, now) if key not in (ignoring or ())]
+
+
+@contextmanager
+def _logged(what: str) -> Iterator[None]:
+    """No failure ends the watching: a half-written project file is mended by the next save."""
+    try:
+        yield
+    except Exception as error:
+        _log.error("%s could not be looked at: %s", what, error, exc_info=not isinstance(error, InputError | OSError))
 
 
 def _differing(before: Mapping[str, str | None], now: Mapping[str, str | None]) -> list[str]:

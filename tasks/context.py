@@ -5,8 +5,9 @@ import multiprocessing
 import os
 import re
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,7 @@ from goldgate.hashing import fingerprint
 from goldgate.project import Project, load_project
 
 PROJECT_VARIABLE, STORE_VARIABLE, DASHBOARD_VARIABLE = "GOLDGATE_PROJECT", "GOLDGATE_STORE", "GOLDGATE_DASHBOARD_URL"
+EVALUATION = "evaluation"
 
 
 def _store_failed(task: Any, task_run: Any, state: State[Any]) -> bool:
@@ -53,7 +55,20 @@ def one_at_a_time(project: Project, job: str) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / job).open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+        began = time.time()
+        (folder / job).write_text(f"{began} inf", "utf-8")
+        try:
+            yield
+        finally:
+            (folder / job).write_text(f"{began} {time.time()}", "utf-8")
+
+
+def turn_at(project: Project, job: str, moment: float) -> str | None:
+    """A name for the job's latest turn, if the moment lies within it."""
+    with suppress(OSError, ValueError):
+        began, ended = (project.local_dir / "locks" / job).read_text("utf-8").split()
+        return began if float(began) <= moment <= float(ended) else None
+    return None
 
 
 @cache

@@ -1,6 +1,7 @@
 """The events that link the flows. No flow emits one that can lead back to itself."""
 
 from typing import Any
+from uuid import NAMESPACE_URL, uuid5
 
 from prefect.events import emit_event
 
@@ -21,5 +22,7 @@ def resource(project: Project) -> dict[str, str]:
     return {"prefect.resource.id": resource_id(project), "prefect.resource.name": project.name}
 
 
-def emit(project: Project, event: str, **payload: Any) -> None:
-    emit_event(event, resource(project), payload=payload)
+def emit(project: Project, event: str, *, once: str | None = None, **payload: Any) -> None:
+    """Prefect counts events with the same `once` as one."""
+    identity = uuid5(NAMESPACE_URL, f"{resource_id(project)}/{once}") if once else None
+    emit_event(event, resource(project), payload=payload, id=identity)

@@ -44,15 +44,23 @@ def s3_endpoint():
             server.terminate()
 
 
-@pytest.fixture
-def s3_location(s3_endpoint, monkeypatch):
-    """A prefix in a new bucket. Child processes reach it too."""
+@pytest.fixture(scope="session")
+def new_prefix(s3_endpoint):
     import boto3
 
+    def in_a_new_bucket():
+        bucket = f"test-{uuid.uuid4().hex}"
+        boto3.Session().client("s3", endpoint_url=s3_endpoint).create_bucket(Bucket=bucket)
+        return f"s3://{bucket}/team"
+
+    return in_a_new_bucket
+
+
+@pytest.fixture
+def s3_location(s3_endpoint, new_prefix, monkeypatch):
+    """A prefix in a new bucket. Child processes reach it too."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3_endpoint)
-    bucket = f"test-{uuid.uuid4().hex}"
-    boto3.Session().client("s3").create_bucket(Bucket=bucket)
-    return f"s3://{bucket}/team"
+    return new_prefix()
 
 
 @pytest.fixture

@@ -5,3 +5,5 @@ agent:
 tools: tools
 production:
   forbidden_tools: [delete_account]
+  settle_seconds: 0   # each session here is one request
+  canary: {stages: [25, 50, 100]}

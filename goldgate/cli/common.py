@@ -103,8 +103,10 @@ def write_ci_files(project: "Project", run: "Run", junit: Path | None, markdown:
             path.write_text(render(project.store, run), encoding="utf-8")
 
 
-def answer_run(project: "Project", run: "Run", as_json: bool, *, gating: bool = True) -> None:
-    """Prints a run, and ends with its verdict's exit code when `gating`."""
+def answer_run(
+    project: "Project", run: "Run", as_json: bool, *, gating: bool = True, more: dict[str, Any] | None = None
+) -> None:
+    """Prints a run, with `more` keys in its JSON, and ends with its verdict's exit code when `gating`."""
     from goldgate.experiment.history import with_report
     from goldgate.gate.decision import EXIT_CODES
 
@@ -112,7 +114,7 @@ def answer_run(project: "Project", run: "Run", as_json: bool, *, gating: bool = 
     if as_json:
         from goldgate.reports.document import run_document
 
-        answer(True, run_document(project.store, run), "")
+        answer(True, run_document(project.store, run) | (more or {}), "")
     else:
         from goldgate.reports.terminal import summary
 

@@ -65,7 +65,7 @@ def main() -> NoReturn:
         sys.exit(BAD_INPUT)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), BAD_INPUT)
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # Python would end with 1
         traceback.print_exc()
         _fail(f"goldgate crashed, which is a bug in goldgate: {describe(error)}", CRASH)
     sys.exit(0)

@@ -21,10 +21,10 @@ def shared_data(name):
     return path
 
 
-def goldgate(*args, cwd, env=None, timeout=240):
+def goldgate(*args, cwd, env=None, timeout=240, program=GOLDGATE):
     """Runs the command line. With `--json`, the result has `.json`."""
     done = subprocess.run(
-        [*GOLDGATE, *map(str, args)],
+        [*program, *map(str, args)],
         cwd=cwd,
         env={**os.environ, **(env or {})},
         capture_output=True,

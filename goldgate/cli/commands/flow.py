@@ -52,6 +52,6 @@ def command(
 
         run = load_run(project.store, ending.run_id)
         write_ci_files(project, run, junit, markdown)
-        answer_run(project, run, as_json)
+        answer_run(project, run, as_json, more=ending.result)
     answer(as_json, ending.result, ending.message)
     raise click.exceptions.Exit(ending.exit_code)
