@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from pydantic import ValidationError
 
-from goldgate.agents.tools import tools_in
+from goldgate.agents.tools import spec_of
 from goldgate.cases.case import Case
 from goldgate.cases.versions import add_cases
 from goldgate.errors import InputError, field_problems
@@ -33,7 +34,7 @@ Agent = Callable[..., Any]
 
 
 def evaluate(
-    cases: Iterable[Case],
+    cases: Iterable[Case | Mapping[str, Any]],
     agent: Agent,
     *,
     baseline: Agent | None = None,
@@ -51,7 +52,8 @@ def evaluate(
     """Runs `agent` on the cases, in this process, and gates it.
 
     `baseline` is the agent to compare with. `baseline_run` is an earlier run of that agent in the same store, whose
-    trials are reused; alone, it is the whole baseline. `tools` defaults to the `@tool` functions of the agent's module.
+    trials are reused; alone, it is the whole baseline.
+    `tools` defaults to the `@tool` functions of the agent's module and of the code that calls this.
     `judge` and `simulated_user` are as in goldgate.yaml. A `memory://` store keeps nothing and writes no report.
     """
     start, options = Start(), RunOptions(trials=trials)
@@ -65,9 +67,9 @@ def evaluate(
         raise InputError("; ".join(field_problems(error))) from error
     project = Project(Path.cwd(), settings, opened=store if isinstance(store, Store) else open_store(store))
     kept = project.store.work_dir is not None
-    dataset = add_cases(project.store, list(cases), reason="evaluate()", validate=kept, move_head=False)
+    dataset = add_cases(project.store, _as_cases(cases), reason="evaluate()", validate=kept, move_head=False)
     if tools is None:
-        tools = tools_in(sys.modules.get(getattr(agent, "__module__", ""), sys))
+        tools = _tools_in_reach(agent, sys._getframe(1))
     roles: dict[RoleKey, Role] = {("candidate", DEFAULT_AGENT): Role({}, function=agent, tools=tools)}
     references: dict[str, Reference] = {}
     if baseline:
@@ -105,6 +107,26 @@ def evaluate(
         **bench.versions,
     )
     return with_report(project.store, run)
+
+
+def _as_cases(given: Iterable[Case | Mapping[str, Any]]) -> list[Case]:
+    if isinstance(given, str | os.PathLike | Mapping | Case):
+        raise InputError("`cases` must be a list of Case. For a file, name it in goldgate.yaml and use `goldgate run`.")
+    cases = []
+    for number, case in enumerate(given, 1):
+        try:
+            cases.append(case if isinstance(case, Case) else Case.model_validate(case))
+        except ValidationError as error:
+            raise InputError(f"Case number {number}: {'; '.join(field_problems(error))}") from error
+    return cases
+
+
+def _tools_in_reach(agent: Agent, caller: FrameType) -> list[Any]:
+    """Of two with one name, the caller's local one wins, then the one beside the agent."""
+    home = sys.modules.get(getattr(getattr(agent, "func", agent), "__module__", ""), sys)
+    local = {} if caller.f_locals is caller.f_globals else caller.f_locals
+    values = [*caller.f_globals.values(), *vars(home).values(), *local.values()]
+    return list({spec.name: value for value in values if (spec := spec_of(value))}.values())
 
 
 def _version(function: Agent) -> AgentVersion:

@@ -64,10 +64,12 @@ class Pool:
 
     def play(self, jobs: Iterator[Job]) -> Iterator[list[tuple[Job, Trace]]]:
         while True:
+            finished, self._finished = self._finished, []
+            if finished:
+                yield finished  # before the next trial starts, so that a kill repeats only those in flight
             running = self._dispatch(jobs)
             sent = all([worker.link.flush() for worker in self._workers.values()])  # noqa: C419 (each must run)
-            finished, self._finished = self._finished, []
-            yield finished
+            yield []
             if self._refusal:
                 raise self._refusal
             if not running:

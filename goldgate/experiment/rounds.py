@@ -1,6 +1,7 @@
 """Plays a round of jobs to the end: journal first, then grades, with another try for whatever is ungraded."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from goldgate.errors import RunStopped
 from goldgate.experiment.bench import Bench
@@ -84,12 +85,15 @@ class Rounds:
                 elif not self.cut_short or job.number == 0 or self._attempt:
                     yield job
 
-        for finished in self._executor.play(supply()):
-            trials = [Trial(job.case.case_id, job.role[0], job.number, trace) for job, trace in finished]
-            if trials:
+        # Grading is a step behind the journal, so that the agent has its next trials by then.
+        journalled: list[tuple[Job, Trial]] = []
+        for finished in chain(self._executor.play(supply()), [[]]):
+            arrived = journalled
+            journalled = [(job, Trial(job.case.case_id, job.role[0], job.number, trace)) for job, trace in finished]
+            if journalled:
                 self._journal.note(self._executor.observed)
-                self._journal.add(trials)
-            for (job, _), trial in zip(finished, trials, strict=True):
+                self._journal.add([trial for _, trial in journalled])
+            for job, trial in arrived:
                 self._arrive(job, trial, counts_for_outage=not self._attempt)
             self._settle(self._grading.ready())
         self._journal.note(self._executor.observed)

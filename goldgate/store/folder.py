@@ -53,12 +53,19 @@ class FolderBackend:
 
     def keys(self, prefix: str) -> list[str]:
         start = len(os.path.join(self.root, ""))
-        return sorted(
-            os.path.join(folder, name)[start:]
-            for folder, _, names in os.walk(self.root / prefix)
-            for name in names
-            if not name.startswith(".")
-        )
+
+        def unless_absent(error: OSError) -> None:
+            """A folder that cannot be listed must not pass for an empty one, such as "no baseline"."""
+            if not isinstance(error, FileNotFoundError):
+                raise error
+
+        with self._at(prefix, "list") as path:
+            return sorted(
+                os.path.join(folder, name)[start:]
+                for folder, _, names in os.walk(path, onerror=unless_absent)
+                for name in names
+                if not name.startswith(".")
+            )
 
     def delete(self, key: str) -> None:
         with self._at(key, "delete") as path:

@@ -79,7 +79,10 @@ class Store:
                 raise ValueError("its checksum does not match")
             return msgspec.json.decode(envelope.data, type=kind)
         except (ValueError, zlib.error, msgspec.DecodeError) as error:
-            raise StoreError(f"{self.location}/{key} is damaged ({error}). Restore it from a backup.") from error
+            raise self._damaged(key, error) from error
+
+    def _damaged(self, key: str, error: Exception) -> StoreError:
+        return StoreError(f"{self.location}/{key} is damaged ({error}). Restore it from a backup.")
 
     def read(self, key: str, kind: type[T]) -> T:
         value = self.find(key, kind)
@@ -103,10 +106,17 @@ class Store:
     def length(self, pointer: str) -> int:
         """The number of a pointer's last record; 0 when it has none."""
         keys = self.backend.keys(f"pointers/{pointer}/@/")
-        return int(keys[-1].rpartition("/")[2].removesuffix(".json")) if keys else 0
+        number = keys[-1].rpartition("/")[2].removesuffix(".json") if keys else "0"
+        if not number.isdecimal():
+            raise StoreError(f"{self.location}/{keys[-1]} is not a numbered record. Move it out of the store.")
+        return int(number)
 
     def entry(self, pointer: str, number: int, kind: type[T]) -> T:
-        return msgspec.json.decode(self.read(_entry_key(pointer, number), _Entry).value, type=kind)
+        key = _entry_key(pointer, number)
+        try:
+            return msgspec.json.decode(self.read(key, _Entry).value, type=kind)
+        except msgspec.DecodeError as error:
+            raise self._damaged(key, error) from error
 
     def latest(self, pointer: str, kind: type[T]) -> T | None:
         number = self.length(pointer)

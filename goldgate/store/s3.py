@@ -13,7 +13,13 @@ from goldgate.errors import StoreError
 _CONFIG = Config(
     connect_timeout=5, read_timeout=20, retries={"mode": "standard", "max_attempts": 3}, max_pool_connections=32
 )
+_CONFLICT_ATTEMPTS = 6
 _CONTENT_TYPES = {"html": "text/html; charset=utf-8", "json": "application/json"}
+
+
+def _pause_after_conflict(response: Any, attempts: int, **_: Any) -> float | None:
+    """S3 answers 409 while another conditional write of the key is under way, and boto3 does not try again."""
+    return 0.1 * attempts if response and response[0].status_code == 409 and attempts < _CONFLICT_ATTEMPTS else None
 
 
 class S3Backend:
@@ -22,12 +28,13 @@ class S3Backend:
         self._prefix = prefix.strip("/") + "/" if prefix.strip("/") else ""
         with self._explained("open", ""):
             self._client = boto3.Session().client("s3", config=_CONFIG)
+        self._client.meta.events.register("needs-retry.s3.PutObject", _pause_after_conflict)
 
     @contextmanager
     def _explained(self, action: str, key: str) -> Iterator[None]:
         try:
             yield
-        except (BotoCoreError, ClientError) as error:
+        except (BotoCoreError, ClientError, ValueError) as error:  # the last for an endpoint that is no URL
             raise StoreError(f"Cannot {action} s3://{self._bucket}/{self._prefix}{key}: {error}") from error
 
     def get(self, key: str) -> bytes | None:
