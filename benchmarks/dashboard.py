@@ -2,7 +2,8 @@
 
     python benchmarks/dashboard.py [--runs 1000] [--trials 100000] [--cases 20000] [--folder KEPT]
 
-Each page is asked of a server started just before, so that nothing is in memory, and then once more.
+Each page is asked of a server started just before, so that nothing is in memory, and then once more. A page that
+answers "in progress" is asked until it is ready.
 """
 
 import argparse
@@ -25,7 +26,7 @@ from goldgate.experiment.recorded import record_run
 from goldgate.experiment.run import Run
 from goldgate.experiment.trial import Trial
 from goldgate.project import Project, load_project
-from goldgate.reports.report import report_html
+from goldgate.reports.report import publish_report
 from goldgate.trace import Message, ToolCall
 
 
@@ -75,11 +76,15 @@ def fill(project: Project, runs: int, total: int, cases: int) -> None:
     comparison(project, cases, total // cases, head=True)
 
 
-def seconds_for(url: str) -> float:
-    start = time.perf_counter()
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
-        response.read()
-    return time.perf_counter() - start
+def seconds_for(url: str) -> tuple[float, float]:
+    """The slowest answer, and the time until the page is ready."""
+    start, slowest, status = time.perf_counter(), 0.0, 202
+    while status == 202:
+        asked = time.perf_counter()
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
+            response.read()
+        slowest, status = max(slowest, time.perf_counter() - asked), response.status
+    return slowest, time.perf_counter() - start
 
 
 def measure(folder: str, runs: int, total: int, cases: int) -> None:
@@ -88,14 +93,15 @@ def measure(folder: str, runs: int, total: int, cases: int) -> None:
         fill(project, runs, total, cases)
     large, head = load_run(project.store), dataset_history(project.store)[-1]
     start = time.perf_counter()
-    size = len(report_html(project.store, large).encode())
+    size = publish_report(project.store, large).stat().st_size
     print(
         f"{len(run_ids(project.store)):,} runs; the last has {large.metrics.trials:,} trials a side of {cases:,} cases"
     )
-    print(f"Its report: {size / 1e6:.2f} MB, in {time.perf_counter() - start:.2f} s\n\n{'first':>6} {'again':>6}  page")
+    print(f"Its report: {size / 1e6:.2f} MB, in {time.perf_counter() - start:.2f} s")
+    print(f"\n{'first':>6} {'ready':>6} {'again':>6}  page")
     run, version = f"/runs/{large.run_id}", f"/datasets/{head.version}"
     pages = [
-        *("/", "/?q=blocker&page=9", run, f"{run}?q=A1999", f"{run}/case?id=case-50", "/compare"),
+        *("/", "/?q=blocker&page=9", run, f"{run}?q=A1999", f"{run}/case?id=case-50", f"{run}/report", "/compare"),
         *("/datasets", version, f"{version}/case?id=case-50", f"{version}/diff?since={head.parent}"),
         *("/review", f"/review/{large.run_id}-0", "/drafts", "/drafts/d0", "/canary", "/calibration"),
     ]
@@ -106,7 +112,8 @@ def measure(folder: str, runs: int, total: int, cases: int) -> None:
                 assert server.stdout
                 url = json.loads("".join(server.stdout.readline() for _ in range(3)))["url"]
                 seconds_for(f"{url}/static/page.css")
-                print(f"{seconds_for(url + page):6.2f} {seconds_for(url + page):6.2f}  {page}", flush=True)
+                (first, ready), (again, _) = seconds_for(url + page), seconds_for(url + page)
+                print(f"{first:6.2f} {ready:6.2f} {again:6.2f}  {page}", flush=True)
             finally:
                 server.terminate()
 

@@ -7,7 +7,8 @@ from fastapi import APIRouter, HTTPException, Response
 
 from goldgate.cases.case import ScenarioType, case_data
 from goldgate.cases.dataset import Dataset
-from goldgate.cases.versions import check_results, dataset_history, diff_datasets, load_dataset
+from goldgate.cases.diff import DatasetDiff
+from goldgate.cases.versions import check_results, dataset_history, load_dataset
 from goldgate.reports.overview import matches
 from goldgate.reports.visit import Visit, Visitor, or_not_found
 
@@ -57,8 +58,13 @@ def case_page(visit: Visit, version: str, id: str) -> Response:
 
 @router.get("/datasets/{version}/diff")
 def diff_page(visit: Visit, version: str, since: str) -> Response:
-    before, after = _dataset(visit, since), _dataset(visit, version)
-    diff = diff_datasets(before, after)
+    def differences() -> DatasetDiff:
+        return visit.archive.diff(_dataset(visit, since).version, _dataset(visit, version).version)
+
+    diff = visit.archive.diffs.outcome((since, version), differences)
+    if diff is None:
+        return visit.busy("Comparing the two versions")
+    before, after = _dataset(visit, diff.before), _dataset(visit, diff.after)
     rows = [
         *(("changed", change.case_id, change.field, change.before, change.after) for change in diff.changed),
         *(("added", name, "input", None, after.by_id[name].input) for name in diff.added),

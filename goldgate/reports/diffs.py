@@ -29,7 +29,7 @@ class DiffLine(Struct, array_like=True):
 
 
 def _marked(old: DiffLine, new: DiffLine) -> None:
-    words = [re.findall(r"\w+|\s+|.", line.pieces[0]) for line in (old, new)]
+    words = [re.findall(r"\w+\s*|\W\s*", line.pieces[0]) for line in (old, new)]
     if max(map(len, words)) > _MATCHED_WORDS or (matcher := SequenceMatcher(None, *words, False)).ratio() < 0.6:
         return
     for side, line in enumerate((old, new)):

@@ -1,5 +1,6 @@
 """How numbers and gate rows read, the same in the terminal, Markdown and pages."""
 
+import re
 import shlex
 from typing import NamedTuple
 
@@ -40,6 +41,11 @@ def counted(number: int, noun: str) -> str:
 
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+def around_code(sentence: str) -> list[str]:
+    """One of goldgate's own, cut so that every second piece is a name or a command that it sets in backticks."""
+    return re.split(r"`(\w[\w .:=-]*)`", sentence)
 
 
 def moment(timestamp: str) -> str:

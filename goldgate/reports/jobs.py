@@ -26,3 +26,9 @@ class Jobs(Generic[T]):
         if job and wait([job], _PATIENCE_SECONDS).done:
             self._jobs.pop(key, None)
         return job
+
+    def outcome(self, key: Hashable, work: Callable[[], T]) -> T | None:
+        """What the work gives, or None while it is under way."""
+        self.start(key, work)
+        job = self.collect(key)
+        return job.result() if job and job.done() else None

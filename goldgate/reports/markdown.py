@@ -18,7 +18,11 @@ _AUTOLINK = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)",
 
 def literal(text: str, limit: int = 300) -> str:
     """Text that stays text in Markdown, also in a table: no markup, link, image or mention."""
-    text = one_line(text, limit).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _escaped(one_line(text, limit))
+
+
+def _escaped(text: str) -> str:
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     # GitHub finds links and mentions after it has undone escapes. A word joiner, which has no width, parts them.
     return _AUTOLINK.sub("\u2060", _SYNTAX.sub(r"\\\g<0>", text))
 
@@ -32,8 +36,13 @@ def _more(total: int, shown: int) -> str:
     return f"\n\n… and {total - shown:,} more in the report." if total > shown else ""
 
 
+def _sentence(text: str) -> str:
+    pieces = figures.around_code(one_line(text, 500))
+    return "".join(f"`{piece}`" if at % 2 else _escaped(piece) for at, piece in enumerate(pieces))
+
+
 def _bullets(texts: list[str]) -> str:
-    return "\n".join(f"- {literal(text, 500)}" for text in texts[:_ITEMS]) + _more(len(texts), _ITEMS)
+    return "\n".join(f"- {_sentence(text)}" for text in texts[:_ITEMS]) + _more(len(texts), _ITEMS)
 
 
 def _gate(run: Run) -> str:

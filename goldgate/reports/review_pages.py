@@ -20,11 +20,9 @@ def queue_page(visit: Visit, run: str = "latest") -> Response:
     if not run_ids(visit.store):
         return visit.show("queue.html", run=None)
     chosen = visit.archive.run(run)
-    visit.archive.queues.start(chosen.run_id, lambda: review_queue(visit.store, chosen.run_id))
-    job = visit.archive.queues.collect(chosen.run_id)
-    if job is None or not job.done():
+    items = visit.archive.queues.outcome(chosen.run_id, lambda: review_queue(visit.store, chosen.run_id))
+    if items is None:
         return visit.busy("Choosing the trials to review")
-    items = job.result()
     given = labels(visit.store, chosen.run_id)
     counted = current(given)
     return visit.show(

@@ -11,6 +11,8 @@ from urllib.parse import quote, unquote
 from fastapi import Depends, Form, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from goldgate.cases.diff import DatasetDiff, diff_datasets
+from goldgate.cases.versions import load_dataset
 from goldgate.errors import InputError, StoreError
 from goldgate.experiment.history import load_run, run_ids
 from goldgate.experiment.run import Run
@@ -43,6 +45,8 @@ class Archive:
         self._store = project.store
         self._read = lru_cache(20_000)(partial(load_run, self._store))
         self._overview = lru_cache(4)(lambda run_id: Overview(self._store, self._read(run_id)))
+        self.diff = lru_cache(4)(lambda *versions: diff_datasets(*(load_dataset(self._store, v) for v in versions)))
+        self.diffs: Jobs[DatasetDiff] = Jobs()
         self.queues: Jobs[list[ReviewItem]] = Jobs()
         self.comparisons: Jobs[Run | None] = Jobs()
 

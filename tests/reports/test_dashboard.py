@@ -1,6 +1,7 @@
 import html
 import re
 import socket
+from threading import Event
 from urllib.parse import urljoin
 
 import pytest
@@ -8,6 +9,7 @@ from fastapi.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from goldgate import Case, InputError, evaluate
+from goldgate.agents.standin import StandIn
 from goldgate.cases.drafts import add_draft, edit_draft, load_draft
 from goldgate.cases.versions import load_dataset, version_source
 from goldgate.evaluators.judge.calibration import Calibration, save_calibration
@@ -16,8 +18,10 @@ from goldgate.production.comparison import Measure
 from goldgate.production.rollout import CanaryDecision, record
 from goldgate.project import load_project
 from goldgate.reports.dashboard import create_app
+from goldgate.reports.jobs import Jobs
 from goldgate.review.signoff import resolution
 from support.blocked_shop import CREDENTIAL, HOLDOUT, cases, write_cases
+from support.judging import case, passes, project_with, stored_run, trial
 from support.processes import goldgate
 
 SECTIONS = ("/", "/compare", "/datasets", "/review", "/drafts", "/canary", "/calibration")
@@ -30,7 +34,13 @@ def client_of(project, host="127.0.0.1"):
 
 def send(client, page, target=None, **fields):
     token = re.search(r'name="token" value="([^"]+)"', client.get(page).text)[1]
-    return client.post(target or page, data={"token": token, **fields})
+    return ready(client, client.post(target or page, data={"token": token, **fields}))
+
+
+def ready(client, response):
+    while response.status_code == 202:
+        response = client.get(response.url)
+    return response
 
 
 def crawl(client):
@@ -39,8 +49,8 @@ def crawl(client):
     while waiting:
         address = waiting.pop()
         if address not in pages:
-            response = client.get(address)
-            assert response.status_code in (200, 202), address
+            response = ready(client, client.get(address))
+            assert response.status_code == 200, address
             pages[address] = response.text
             links = () if address.endswith("/report") else re.findall(r'<a [^>]*href="([^"#]+)', response.text)
             waiting += [urljoin(address, html.unescape(link)) for link in links if "trial=" not in address]
@@ -48,7 +58,7 @@ def crawl(client):
 
 
 def test_every_link_works_and_no_page_holds_a_holdout_case_a_credential_or_live_markup(own_shop):
-    changed = [{**case, "input": f"{case['input']}!"} for case in cases()]
+    changed = [{**row, "input": f"{row['input']}!"} for row in cases()]
     write_cases(own_shop.root, changed)
     version_source(own_shop.project)
     add_draft(own_shop.store, DRAFT, cause="<b>환불</b>")
@@ -113,6 +123,45 @@ def test_two_runs_are_compared_into_a_run_with_its_own_address(own_shop):
     response = send(client_of(own_shop.project), "/compare", **sides)
     assert response.url.path == f"/runs/{run_ids(own_shop.store)[-1]}"
     assert "0 new, 0 inherited, 2 fixed" in response.text
+
+
+@pytest.mark.parametrize(
+    ("pairwise", "grader_version", "condition", "compared"),
+    [
+        (False, "g1", "Greets.", True),
+        (True, "g1", "Greets.", False),
+        (False, "g2", "Greets.", False),
+        (False, "g1", "Bows.", False),
+    ],
+)
+def test_comparing_never_calls_the_judge(tmp_path, pairwise, grader_version, condition, compared):
+    with StandIn(passes) as judge:
+        project = project_with(tmp_path, judge.url, pairwise=pairwise)
+        old = stored_run(project.store, [case(required_conditions="Greets.")], [trial("a")], grader_version="g1")
+        new = stored_run(
+            project.store,
+            [case(required_conditions=condition)],
+            [trial("a", output="new")],
+            grader_version=grader_version,
+        )
+        response = send(client_of(project), "/compare", baseline=old.run_id, candidate=new.run_id)
+    assert judge.requests == []
+    assert response.status_code == 200 and len(run_ids(project.store)) == 2 + compared
+    assert (f"goldgate compare {old.run_id} {new.run_id}" in response.text) != compared
+
+
+def test_slow_work_is_done_once_while_its_page_says_so():
+    jobs, go_on, calls = Jobs(), Event(), []
+
+    def work():
+        calls.append(1)
+        return go_on.wait()
+
+    assert jobs.outcome("key", work) is None
+    go_on.set()
+    while jobs.outcome("key", work) is None:
+        pass
+    assert calls == [1]
 
 
 def test_a_sign_off_shows_on_the_runs_page(store):

@@ -1,11 +1,13 @@
 import csv
 import json
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
 import openpyxl
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from goldgate import Case, Gate, Score, evaluate, evaluator
 from goldgate.reports import figures
@@ -117,7 +119,7 @@ def test_markdown_mentions_nobody_and_links_nowhere(shop):
     text = markdown_summary(shop.store, shop.run)
     page = MARKDOWN.render(text)
     assert "BLOCK" in page and "&lt;/td&gt;&lt;b&gt;환불" in page
-    assert "@team" not in text and "http://" not in text and "<a " not in page
+    assert "\\`" not in text and "@team" not in text and "http://" not in text and "<a " not in page
 
 
 def test_junit_fails_the_verdict_and_the_cases_that_broke(shop):
@@ -132,6 +134,33 @@ def test_junit_holds_no_failure_when_the_gate_lets_a_failing_case_ship():
     root = ElementTree.fromstring(junit_xml(store, run))
     assert run.verdict == "ship"
     assert (root.get("failures"), root.get("errors"), root.get("skipped")) == ("0", "0", "1")
+
+
+def test_cases_that_now_fail_some_of_the_time_are_newly_flaky_and_count_against_a_blocked_change():
+    store, tried = open_store("memory://"), Counter()
+
+    def alternating(message):
+        tried[message] += 1
+        return "ok" if tried[message] % 2 else "no"
+
+    cases = [Case(case_id=f"c{number}", input=str(number), must_contain="ok") for number in range(20)]
+    run = evaluate(cases, alternating, baseline=lambda message: "ok", store=store, trials=4)
+    root, text = ElementTree.fromstring(junit_xml(store, run)), summary(store, run)
+    assert (run.verdict, root.get("failures"), root.get("skipped")) == ("block", "21", "0")
+    assert "Newly flaky: 20" in text and "--only" not in text
+
+
+def test_the_rules_are_shown_without_a_waiver_that_names_a_holdout_case(shop):
+    run = replace(shop.run, gate={"waivers": {HOLDOUT[0]: "known", "007": "known"}})
+    assert run_document(shop.store, run)["gate_rules"]["waivers"] == {"007": "known"}
+    assert HOLDOUT[0] not in report_html(shop.store, run)
+
+
+def test_an_export_never_replaces_the_golden_set(own_shop):
+    before = (own_shop.root / "cases.jsonl").read_bytes()
+    done = goldgate("export", "latest", "cases.jsonl", cwd=own_shop.root)
+    assert done.returncode == 2 and "golden set" in done.stderr
+    assert (own_shop.root / "cases.jsonl").read_bytes() == before
 
 
 def test_frames_hold_a_row_for_each_dev_trial_and_score(shop):
