@@ -3,8 +3,10 @@
 import json
 import os
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import watchfiles
@@ -24,8 +26,7 @@ from goldgate.tasks.rollout import announce_decision
 
 _log = get_logger("goldgate")
 _CODE_AND_SETTINGS = (".py", ".yaml", ".yml")
-_LONGEST_BURST_MILLISECONDS = 60_000
-_START_SECONDS = 60
+_LONGEST_BURST_SECONDS = 60
 _STORE_SECONDS = 3
 
 
@@ -48,18 +49,20 @@ class Watcher:
 
     def __init__(self, project: Project, stop: threading.Event) -> None:
         self._project, self._stop, self._echoes = project, stop, Echoes()
+        self._touched, self._edited = threading.Event(), threading.Event()
+        self._watched: set[str] = set()
 
     def start(self) -> None:
-        """Returns once it is watching."""
-        serve, watching = self._project.serve, threading.Event()
-        threading.Thread(target=self._watch_store, daemon=True).start()
+        serve = self._project.serve
+        jobs = [self._watch_store, *(partial(self._watch_prefix, watched) for watched in serve.watch_s3)]
         if serve.watch:
-            threading.Thread(target=self._watch_files, args=(watching,), daemon=True).start()
-            watching.wait(_START_SECONDS)
-        for watched in serve.watch_s3:
-            threading.Thread(target=self._watch_prefix, args=(watched,), daemon=True).start()
+            self._look_at_files()
+            self._touched.set()  # for an edit made before the watch is in place
+            jobs += [self._watch_files, self._wait_for_quiet]
+        for job in jobs:
+            threading.Thread(target=job, daemon=True).start()
 
-    def _watch_files(self, watching: threading.Event) -> None:
+    def _watch_files(self) -> None:
         project, root = self._project, self._project.root
         own = (str(project.local_dir.parent), project.store.location)
         dataset = project.settings.dataset.local_paths(root) if project.settings.dataset else []
@@ -69,26 +72,35 @@ class Watcher:
             root,
             *{path if path.is_dir() else path.parent for path in named if not path.is_relative_to(root)},
             watch_filter=watchfiles.DefaultFilter(ignore_paths=[os.path.join(place, "") for place in own]),
-            step=int(project.serve.quiet_seconds * 1000),
-            debounce=_LONGEST_BURST_MILLISECONDS,
-            rust_timeout=1,
-            yield_on_timeout=True,
             stop_event=self._stop,
             raise_interrupt=False,
+            ignore_permission_denied=True,
         ):
-            if changes or not watching.is_set():
-                with _logged("The project"):
-                    self._look_at_files()
-                watching.set()
+            if any(os.path.relpath(path, root) in self._watched for _, path in changes):
+                self._edited.set()
+            self._touched.set()
+
+    def _wait_for_quiet(self) -> None:
+        """Not watchfiles' own debounce, for which a second save of the same file is no news."""
+        while self._touched.wait() and not self._stop.is_set():
+            deadline = time.monotonic() + _LONGEST_BURST_SECONDS
+            self._edited.clear()
+            while self._edited.wait(self._project.serve.quiet_seconds) and time.monotonic() < deadline:
+                self._edited.clear()
+            self._touched.clear()
+            self._look_at_files()
 
     def _look_at_files(self) -> None:
-        # Read anew, since the edit may have named another prompt or golden set.
-        project = self._project = load_project(self._project.file, store=self._project.store.location)
-        changed = self._news("files", watched_files(project), ignoring=known_outputs(project))
-        if changed is None and run_ids(project.store):
-            events.emit(project, events.CHANGED, cause="serve's first start")
-        elif changed := changed and self._echoes.without(project, changed):
-            events.emit(project, events.CHANGED, cause=_listed(changed))
+        with _logged("The project"):
+            # Read anew, since the edit may have named another prompt or golden set.
+            project = self._project = load_project(self._project.file, store=self._project.store.location)
+            hashes = watched_files(project)
+            self._watched = set(hashes)
+            changed = self._news("files", hashes, ignoring=known_outputs(project))
+            if changed is None and run_ids(project.store):
+                events.emit(project, events.CHANGED, cause="serve's first start")
+            elif changed := changed and self._echoes.without(project, changed):
+                events.emit(project, events.CHANGED, cause=_listed(changed))
 
     def _watch_store(self) -> None:
         """Approvals and rollbacks are also made by commands and in the dashboard, which know nothing of Prefect."""
