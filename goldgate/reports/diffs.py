@@ -28,9 +28,11 @@ class DiffLine(Struct, array_like=True):
     """Every second piece is words that changed."""
 
 
-def _marked(old: DiffLine, new: DiffLine) -> None:
+def _mark(old: DiffLine, new: DiffLine) -> None:
+    """Marks the words that differ, unless most do."""
     words = [re.findall(r"\w+\s*|\W\s*", line.pieces[0]) for line in (old, new)]
-    if max(map(len, words)) > _MATCHED_WORDS or (matcher := SequenceMatcher(None, *words, False)).ratio() < 0.6:
+    matcher = SequenceMatcher(None, words[0], words[1], autojunk=False)
+    if max(map(len, words)) > _MATCHED_WORDS or matcher.ratio() < 0.6:
         return
     for side, line in enumerate((old, new)):
         line.pieces, position = [], 0
@@ -59,7 +61,7 @@ def diff_lines(unified: str) -> Iterator[DiffLine]:
             yield from run if between and len(run) <= 3 else [*first, *[DiffLine("", ["⋯"])] * bool(between), *last]
         else:
             for old, new in zip(run, runs[at + 1] if (sign, after) == ("-", "+") else (), strict=False):
-                _marked(old, new)
+                _mark(old, new)
             yield from run
 
 

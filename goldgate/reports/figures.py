@@ -71,14 +71,19 @@ def agents(run: Run) -> str:
 
 
 def ranked_reasons(run: Run) -> list[Reason]:
-    """The ones that decided the verdict first."""
-    return sorted(run.decision.reasons, key=lambda reason: _URGENCY.index(reason.verdict))
+    """The ones that decided the verdict first. Of those that block, blockers and a fall in overall success lead."""
+
+    def rank(reason: Reason) -> tuple[int, bool, bool]:
+        blocks = reason.verdict == "block"
+        return _URGENCY.index(reason.verdict), reason.rule != "blockers", blocks and reason.rule != "success"
+
+    return sorted(run.decision.reasons, key=rank)
 
 
 def leading_reasons(run: Run) -> list[Reason]:
     """The first of each rule that decided the verdict, and at most three: what a reader takes in at a glance."""
     firsts: dict[str, Reason] = {}
-    for reason in run.decision.reasons:
+    for reason in ranked_reasons(run):
         if reason.verdict == run.verdict:
             firsts.setdefault(reason.rule, reason)
     return list(firsts.values())[:3]
