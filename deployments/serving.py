@@ -15,7 +15,7 @@ from goldgate.errors import InputError
 from goldgate.flows.names import load_flow
 from goldgate.project import Project
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5
 _FLOWS_AT_ONCE = 16
 _TRIGGER_SECONDS = 1.0
 

@@ -1,6 +1,7 @@
 """One `serve`, from the installed wheel and on S3, used as a team would use it."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -88,7 +89,7 @@ def test_five_quick_edits_give_one_run_of_the_last(serve):
     with serve.next_run("re-evaluate"):
         for number in range(5):
             write_files(serve.root, {"prompt.txt": f"good {number}"})
-            time.sleep(0.1)
+            time.sleep(0.3)
     time.sleep(3)  # long enough for a second event, or for the run to have triggered another
     assert (len(serve.runs("re-evaluate")), run_ids(serve.store)[:-1]) == (flow_runs + 1, before)
     snapshot = serve.store.read(load_run(serve.store).agents["default"].snapshot, Snapshot)
@@ -176,6 +177,13 @@ def test_a_second_project_shares_the_server_and_its_nightly_block_is_confirmed(s
     first = load_run(store, confirming.trigger.removeprefix("confirming "))
     assert (first.unchanged, first.verdict, first.trigger) == (True, "block", "nightly")
     assert confirming.run_id in str(messages) and first.run_id not in str(messages)
+
+
+def test_writes_that_meet_in_the_servers_database_all_succeed(serve):
+    later = {"state": {"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00:00Z"}}}
+    path = f"/deployments/{serve.deployment('version-dataset')}/create_flow_run"
+    with ThreadPoolExecutor(3) as threads:
+        assert len(set(threads.map(lambda _: serve.api(path, later)["id"], range(30)))) == 30
 
 
 def test_it_listens_only_on_loopback_and_allows_no_foreign_origin(serve):
