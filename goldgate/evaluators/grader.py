@@ -20,7 +20,7 @@ from goldgate.evaluators.matching import check_matchers, is_matcher
 from goldgate.evaluators.patterns import compiled
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.text import expected_output
-from goldgate.evaluators.wording import some
+from goldgate.evaluators.wording import some, start_of
 from goldgate.hashing import digest, fingerprint
 from goldgate.trace import Trace
 
@@ -45,7 +45,7 @@ def _code_checks_version() -> str:
 
 def _ungraded(name: str, error: BaseException) -> Score:
     reason = str(error) if isinstance(error, InputError) else f"the check failed to run: {describe(error)}"
-    return Score(None, reason=reason[:500], name=name)
+    return Score(None, reason=start_of(reason, 500), name=name)
 
 
 def _unknown(kind: str, name: str, known: Iterable[str], advice: str) -> str:

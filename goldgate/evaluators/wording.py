@@ -5,14 +5,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from goldgate.evaluators.score import Score
+from goldgate.production.redaction.secrets import find_credentials
 
+_LOOKAHEAD = 400
 CUT = "…"
 """Ends a value that was shortened. Values are only ever cut at the end, which the masking of leaks relies on."""
 
 
+def start_of(text: str, limit: int) -> str:
+    """It never ends inside a credential, half of which nothing could recognise and mask."""
+    if len(text) <= limit:
+        return text
+    cut_through = (span for span in find_credentials(text[: limit + _LOOKAHEAD]) if span.start < limit < span.end)
+    return text[: next((span.start for span in cut_through), limit)]
+
+
 def show(value: Any, limit: int = 160) -> str:
-    text = json.dumps(value[: limit + 1] if isinstance(value, str) else value, ensure_ascii=False, default=str)
-    return text if len(text) <= limit else text[:limit] + CUT
+    shortened = value[: limit + _LOOKAHEAD] if isinstance(value, str) else value
+    text = json.dumps(shortened, ensure_ascii=False, default=str)
+    return text if len(text) <= limit else start_of(text, limit) + CUT
 
 
 def show_call(name: str, args: dict[str, Any] | None) -> str:

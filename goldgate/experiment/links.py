@@ -14,6 +14,7 @@ from typing import Protocol
 import msgspec
 
 from goldgate.agents.stage import Stage
+from goldgate.credentials import Mask
 from goldgate.experiment.wire import Order, Report, Setup
 
 Inbox = SimpleQueue[tuple["Link", Sequence[Report] | None]]
@@ -101,7 +102,13 @@ class CallableLink:
     def __init__(self, stage: Stage, timeout_seconds: float, inbox: Inbox) -> None:
         from goldgate.experiment.host import Host
 
-        self._host = Host(stage, timeout_seconds, lambda report: inbox.put((self, (report,))))
+        mask = Mask()
+
+        def send(report: Report) -> None:
+            masked = mask(encoded := _encoder.encode(report))
+            inbox.put((self, (report if masked == encoded else _decoder.decode(masked),)))
+
+        self._host = Host(stage, timeout_seconds, send)
         self.heard_at = float("inf")  # it shares our process, so silence says nothing
 
     def order(self, order: Order) -> None:

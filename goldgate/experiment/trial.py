@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from goldgate.evaluators.score import Score
+from goldgate.evaluators.wording import start_of
 from goldgate.trace import ErrorKind, Trace
 
 Side = Literal["candidate", "baseline"]
@@ -107,5 +108,5 @@ def summarise(trial: Trial, confirming: bool = False) -> Result:
         result.handed_off = any(call.handoff and call.succeeded for call in trace.tool_calls)
     result.human_involved = result.handed_off or "approval_wait" in trace.phase_seconds
     if outcome != "passed" or result.blockers:
-        result.reason = trial.reason[:_REASON_CHARACTERS]
+        result.reason = start_of(trial.reason, _REASON_CHARACTERS)
     return result
