@@ -10,21 +10,26 @@ from pathlib import Path, PurePath
 
 from goldgate.hashing import file_hash
 
+_MOVED_BY_COMMANDS = ("PATH", "PYTHONPATH", "NODE_PATH")
+
 
 class Detours:
     def __init__(self, today: str, snapshot: str, promoted: Mapping[str, str | None]) -> None:
         self._today, self._snapshot, self._promoted = Path(today), Path(snapshot), promoted
-        self._mention = re.compile(re.escape(str(self._today)) + r"""(?:/[^\s"'`:,;)\\]*|(?![\w.-]))""")
+        # Not inside a longer path: the snapshot's own ends in today's.
+        self._mention = re.compile(
+            r"(?<![\w.-])" + re.escape(str(self._today)) + r"""(?:/[^\s"'`:,;)\\]*|(?![\w.-]))"""
+        )
         self._kept = {str(place) for path, sha in promoted.items() if sha for place in (path, *PurePath(path).parents)}
 
-    def redirect(self) -> None:
+    def redirect(self, *, is_command: bool) -> None:
         """Points the import path and the environment at the snapshot, for this process and for its children."""
-        editable = [moved for folder in self._editable_folders() if (moved := self._moved(folder)) != folder]
-        sys.path[:] = [*map(self._moved, sys.path), *editable]
-        for name, value in os.environ.items():
-            os.environ[name] = os.pathsep.join(map(self._moved, value.split(os.pathsep)))
+        editable = [folder for folder in self._editable_folders() if self._moved(folder) != folder]
+        sys.path[:] = map(self._moved, [*sys.path, *editable])
         if editable:
             os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), *editable]))
+        for name in os.environ.keys() - (_MOVED_BY_COMMANDS if is_command else ()):
+            os.environ[name] = os.pathsep.join(map(self._moved, os.environ[name].split(os.pathsep)))
 
     def changed_file_named_in(self, text: str) -> str | None:
         """Where `text` holds an absolute path to a file that has changed, or to a folder with one."""

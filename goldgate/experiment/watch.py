@@ -54,7 +54,7 @@ class FileWatch:
             from goldgate.experiment.detours import Detours
 
             self._detours = Detours(self._today, self._snapshot, self._promoted)
-            self._detours.redirect()
+            self._detours.redirect(is_command="command" in setup.stage.agent)
         sys.addaudithook(self._hear)
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:

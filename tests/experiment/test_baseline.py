@@ -207,5 +207,5 @@ def test_a_tool_never_gives_the_baseline_yesterdays_world(tmp_path):
     promoted(tmp_path, agent, files={"tools.py": tools, "world.txt": "good"}, tools="tools")
     write_files(tmp_path, {"world.txt": "good, still", "cases.jsonl": as_jsonl(cases(14))})
     finished = run(tmp_path)
-    assert finished.verdict == "review"
-    assert any("world.txt" in note for note in finished.decision.notes)
+    assert finished.baseline_metrics is None  # its stored trials are of another world, and it gave no new ones
+    assert any("a tool would read the promoted world.txt" in note for note in finished.decision.notes)

@@ -1,0 +1,3 @@
+from support.forked import cli
+
+__all__ = ["cli"]
