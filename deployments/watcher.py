@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,7 @@ _STORE_SECONDS = 3
 def watched_files(project: Project) -> dict[str, str | None]:
     """The hash of each file that can change a verdict."""
     root, settings = project.root, project.settings
-    paths = set(project_files(project)[0]) - known_outputs(project)
+    paths = set(project_files(project).files) - known_outputs(project)
     named = [agent.defining_files for agent in project.agents.values()]
     if None not in named and settings.judge is None:
         prompts = {path for files in named for path in files or ()}
@@ -54,7 +54,8 @@ class Watcher:
 
     def start(self) -> None:
         serve = self._project.serve
-        jobs = [self._watch_store, *(partial(self._watch_prefix, watched) for watched in serve.watch_s3)]
+        jobs: list[Callable[[], None]] = [self._watch_store]
+        jobs += [partial(self._watch_prefix, watched) for watched in serve.watch_s3]
         if serve.watch:
             self._look_at_files()
             self._touched.set()  # for an edit made before the watch is in place
@@ -114,7 +115,7 @@ class Watcher:
                         events.emit(project, events.APPROVED)
                     listing = keys
                 decision = current_rollout(project.store)
-                if self._news("rollout", {"number": decision and str(decision.number)}) and decision:
+                if self._news("rollout", {"number": str(decision.number) if decision else None}) and decision:
                     announce_decision(project, decision)
             self._stop.wait(_STORE_SECONDS)
 

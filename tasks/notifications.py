@@ -54,7 +54,7 @@ def notify_verdict(project: Project, run: Run) -> None:
     notify(project, "blocked" if run.verdict == "block" else "needs review", "\n".join(lines))
 
 
-def notify_crash(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
+def notify_if_crashed(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
     """The hook for a flow run that failed or crashed for any reason but its verdict."""
     if exit_code(state) is not None:
         return
@@ -65,5 +65,5 @@ def notify_crash(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
     notify(project, "crashed", f"The flow {flow.name} ended with no verdict. See the log of flow run {flow_run.id}.")
 
 
-HOOKS: dict[str, Any] = {"on_failure": [notify_crash], "on_crashed": [notify_crash], "persist_result": False}
+HOOKS: dict[str, Any] = {"on_failure": [notify_if_crashed], "on_crashed": [notify_if_crashed], "persist_result": False}
 """Options for every flow. Flows have no retries, so a block is never run again until it passes."""

@@ -1,6 +1,7 @@
 """A regression's trials as shards on Dask. The store is all that the workers share with the flow."""
 
 import itertools
+import logging
 import os
 import time
 from collections.abc import Iterator, Mapping
@@ -42,6 +43,7 @@ class DaskExecutor:
             from prefect_dask.client import PrefectDaskClient
         except ImportError as error:
             raise InputError("`serve.dask` needs the dask extra: install goldgate[dask].") from error
+        logging.getLogger("distributed").setLevel(logging.WARNING)
         settings = project.serve.dask
         assert settings
         self.observed, self._workers = Observed(), settings.workers

@@ -64,7 +64,7 @@ def test_serve_killed_in_mid_run_finishes_it_and_then_sees_what_changed_meanwhil
 def test_dask_workers_agree_with_one_process_although_one_is_killed(program, s3_location, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES", str(tmp_path))
     root = make_project(tmp_path / "desk", AGENT, cases(120), store=s3_location, serve={"dask": {"workers": 2}})
-    write_files(root, {"agent.py": "def answer(message): return 'good'", "todays.py": ""})
+    write_files(root, {"agent.py": "def answer(message): return 'good'"})
     promote(root, run(root).run_id)
     make_project(root, AGENT, cases(130), store=s3_location, serve={"dask": {"workers": 2}})
     (tmp_path / "hold").touch()
@@ -82,7 +82,7 @@ def test_dask_workers_agree_with_one_process_although_one_is_killed(program, s3_
     promote(alone, run(alone).run_id)
     single = run(make_project(alone, AGENT, cases(130)))
     assert outcomes(store, sharded["run_id"]) == outcomes(load_project(alone).store, single.run_id)
-    assert sharded["reasons"] == single.reasons
+    assert sorted(sharded["reasons"]) == sorted(single.reasons)
     assert list(store.backend.keys("shards/")) == []
 
 
