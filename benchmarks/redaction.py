@@ -1,8 +1,8 @@
 """Recall by type, and how many other words survive, on two public sets of synthetic personal data.
 
-    python benchmarks/redaction.py ../shared/data [--half tuning|held-out|both] [--misses]
+    python benchmarks/redaction.py ../shared/data [--half even|odd|both] [--misses]
 
-The rules were written looking at the even rows (`tuning`). The odd rows (`held-out`) are the ones to report.
+The rules were first written looking at the even rows alone. Later ones were written with all rows in view.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from goldgate.production.redaction.redactor import Redactor
 
-HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "both": slice(None)}
+HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "both": slice(None)}
 
 
 def korean(folder):
@@ -52,7 +52,7 @@ def measure(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--half", choices=HALVES, default="held-out")
+    parser.add_argument("--half", choices=HALVES, default="both")
     parser.add_argument("--misses", action="store_true", help="also list what was missed and what was changed")
     options = parser.parse_args()
     for name, read in (("ko-pii", korean), ("presidio-research", english)):

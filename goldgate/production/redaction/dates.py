@@ -28,6 +28,7 @@ _BEFORE = re.compile(
     r"(?:(?![.!?] |\bfor\b)[^\d\n]|\d자리){0,24}\n?\s{0,4}$",
     re.I,
 )
+_BESIDE_SEX = re.compile(r"\((?:[MF남여]|남성|여성) ?[/,] ?(?=\d)")
 _AFTER = re.compile(r"[일.]? ?(?:생(?![산활성략각명존])|출생|에 태어)")
 _COLUMN = re.compile(r"(?:생년월일|birth|dob)[ \t]*(?:[/|,\t]| {2}|$)", re.I | re.M)
 _ADULT_YEARS = 14
@@ -67,12 +68,14 @@ def read_date(text: str) -> date | None:
 
 def find_birth_dates(text: str) -> Iterator[Span]:
     """Dates that a cue calls a birth date, and long-past dates under such a column heading."""
-    if not _BIRTH.search(text):
+    after_sex = {match.end() for match in _BESIDE_SEX.finditer(text)}
+    if not after_sex and not _BIRTH.search(text):
         return
     column = _COLUMN.search(text)
     for span, day in find_dates(text):
         in_column = column and column.start() < span.start and day.year <= date.today().year - _ADULT_YEARS
-        if in_column or _BEFORE.search(text, max(0, span.start - 44), span.start) or _AFTER.match(text, span.end):
+        cued = span.start in after_sex or _BEFORE.search(text, max(0, span.start - 44), span.start)
+        if in_column or cued or _AFTER.match(text, span.end):
             yield span
 
 

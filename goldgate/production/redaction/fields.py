@@ -19,6 +19,8 @@ _KINDS = {
     r"|(?!.*(?:메일|ip))(?:.* ?)?(?:주소|배송지|거주지)",
     "postcode": r"(?:.* )?(?:zip|zip ?code|post(?:al)? ?code|우편 ?번호)",
     "passport": r"(?:.* )?(?:passport(?: (?:number|no|id))?|여권 ?번호)",
+    "ssn": r"(?:.* )?(?:ssn|(?:national|tax|government) id"
+    r"|(?:social security|national insurance|identity) (?:number|no))",
     "licence": r"(?:.* )?(?:driv\w+ (?:s )?licen[cs]e(?: (?:number|no|id))?|licen[cs]e (?:number|no)"
     r"|(?:운전)?면허 ?번호)",
     "account": r"(?:.* )?(?:(?:account|acct) (?:number|no|num)|bank account|iban|계좌(?: ?번호)?)",
@@ -45,7 +47,7 @@ _PAIR = re.compile(
 )
 _SPOKEN_SECRET = re.compile(
     r"(?:\b(?:password|passcode|pin|cvv|cvc|security code|otp|api key|token)(?: is|:)"
-    r"|(?:비밀번호|비번|인증번호)[은는:]?) ?"
+    r"|\b(?:cvv|cvc)2?(?= ?\d{3,4}\b)|(?:비밀번호|비번|인증번호)[은는:]?) ?"
     r"[\"'`]?((?=[!-~]{0,40}[\d!@#$%^&*]\w|[A-Za-z]{3,40}\d)"
     r"[!#-&(-+\--_a-~]{2,80}[\w!@#$%^&*])(?<![가-힣])(?!자리|회|번)",
     re.I | re.A,
@@ -53,11 +55,13 @@ _SPOKEN_SECRET = re.compile(
 
 
 class Field(NamedTuple):
-    """Where a value stands. Each part is in lower-case words."""
+    """Where a value stands. The first three parts are in lower-case words."""
 
     name: str = ""
     parent: str = ""
     siblings: str = ""
+    asked: tuple[str, ...] = ()
+    """The labels of what the message before this one asked for."""
 
 
 @lru_cache(maxsize=4096)
@@ -102,7 +106,9 @@ def kind_of_field(field: Field, value: str) -> str | None:
             kind if re.fullmatch(r"[A-Za-z0-9 ()+./-]{4,34}", value) and sum(map(str.isdigit, value)) >= least else None
         )
     if _SOMEONE.fullmatch(field.name):
-        return "name" if _is_name(value, sure=not value.isascii() or field.name.endswith("name")) else None
+        named = field.name.endswith("name")
+        spelled = value.title() if named and " " in value else value
+        return "name" if _is_name(spelled, sure=named or not value.isascii()) else None
     if field.name in ("name", "names", "이름"):
         person = bool(_SOMEONE.fullmatch(field.parent) or _SIGN_OF_PERSON.search(field.siblings))
         thing = _SIGN_OF_THING.search(f"{field.parent} {field.siblings}")

@@ -107,6 +107,12 @@ _FORMS = (
         r"(?<![\w.+-])[\w.+-]{1,64}+ ?[\[(]at[\])] ?[\w-]{1,63}+(?:(?: ?[\[(]dot[\])] ?|\.)[A-Za-z]{2,24}){1,4}",
         needs="at",
     ),
+    _Form(
+        "email",
+        r"(?<![\w.+-])(?:[A-Za-z]{1,30}+[\d._][\w.]{0,32}+ at [\w-]{1,63}+"
+        r"|\w{1,64}+ at (?:gmail|hotmail|outlook|yahoo|icloud|naver))(?: dot [A-Za-z]{2,24}){1,4}",
+        needs=" dot ",
+    ),
     _Form("resident_number", rf"{START}\d{{6}}(?: ?- ?| )?[1-8]\d{{6}}{END}", _is_resident_number, True),
     _Form(
         "card",
@@ -130,7 +136,7 @@ _FORMS = (
     ),
     _Form(
         "phone",
-        rf"{START}(?:(?:\+1|001|1)[-. ]?)?(?:\(\d{{3}}\) ?|\d{{3}}[-. ])\d{{3}}[-. ]\d{{4}}"
+        rf"{START}(?:(?:\+1|001|1)[-. ]?)?(?:\(\d{{3}}\)[- ]?|\d{{3}}[-. /])\d{{3}}[-. ]\d{{4}}"
         rf"(?: ?(?:x|ext\.? ?)\d{{1,6}})?{END}",
         may_be_reference=True,
     ),

@@ -19,7 +19,7 @@ _COMMON_SURNAMES = _TELLING_SURNAMES | frozenset(
     "이정강조장임한오서신권안전유고문양손배백허남심노하성차주우구민나진엄변채원방천"
 )
 _FIRST = frozenset(
-    "가강건경계관광국귀규근금기길나난남다단대덕도동두라래로리린만명무문미민범별병보복봉부빛사상새서석선성"
+    "가강건경계관광국귀규근금기길나난남다단대덕도동두라래로리린만명무문미민범별병보복본봉부빛사상새서석선성"
     "세소솔송수숙순슬승시신아안애양여연영예오옥완요용우욱운원유윤율은을의이익인일자장재전점정제종주준중지"
     "진찬창채천철초춘충치태택판필하학한해향혁현형혜호홍화환효훈휘흥희"
 )
@@ -72,6 +72,7 @@ _LABELLED = re.compile(
     r"|주문자|예약자|구매자|담당자|대표자|소유자|계약자|가입자|작성자|임[대차]인|상담원)"
     r"(?:\([^()\n]{1,8}\))?(?:[ \t\"']*[:=][ \t\"']*|(?P<spoken>[은는이가]? +))$"
 )
+_OWN_NAME = re.compile(r"(?:(?:제|내|저의) ?이름|성함|성명)[은이]? $")
 _INTRODUCED = re.compile(
     r"(?:저는|제가|나는|아들|딸|남편|아내|[어할]머니|아버지|엄마|아빠|동생|친구|고객|담당|전결|[갑을]:) $"
 )
@@ -79,8 +80,10 @@ _ROLE = re.compile(r"([가-힣]{2,12})\)?( ?: ?| )$")
 _CELL_END = re.compile(r"  |\t| \|")
 _WORD = re.compile(r"[가-힣]{2,}")
 _WITHOUT_SURNAME = re.compile(r"(?:성명|성함|(?<![가-힣] )(?<![가-힣])이름) ?: ?([가-힣]{2,4})(?![가-힣]| [가-힣])")
+_ROMANISED = re.compile(r" ?\(([A-Z][A-Za-z]{1,12},?(?:[ -][A-Za-z]{1,12}){1,3})\)")
 _FOREIGN = re.compile(
-    r"(?:(?:성명|이름|성함)[^\n:]{0,8}: ?|[A-Za-z] [A-Z][A-Za-z]{1,20} ?\()([가-힣]{1,5}(?: [가-힣]{1,4}){1,3})"
+    r"(?:(?:(?:성명|이름|성함)[^\n:]{0,8}|임[대차]인|신청인|수[령취]인|예금주): ?|[A-Za-z] [A-Z][A-Za-z]{1,20} ?\()"
+    r"([가-힣]{1,5}(?: [가-힣]{1,4}){1,3})"
     r"(?=\)| ?[(/,\n]|$)"
 )
 
@@ -98,6 +101,8 @@ def likeness(name: str) -> int:
     if len(given) == 1:
         return 0 if given not in _SECOND else 2 if name[0] in _TELLING_SURNAMES else 1
     telling = name[0] in _TELLING_SURNAMES
+    if len(name) == 4 and given[1] == "이":  # 남궁민이고 is 남궁민 and a particle
+        return 0
     if given in _TITLES or given[1] in "님씨" or (given[1] == "자" and given not in _GIVEN_NAMES and not telling):
         return 0
     if given[0] not in _FIRST or given[1] not in _SECOND:
@@ -114,7 +119,7 @@ def _cue(text: str, start: int, end: int) -> int:
     before = text[max(0, start - 24) : start]
     label = _LABELLED.search(before)
     titled = _TITLED.match(text, end)
-    if (label and not label["spoken"]) or (titled and titled[0].strip() in ("님", "씨")):
+    if (label and not label["spoken"]) or (titled and titled[0].strip() in ("님", "씨")) or _OWN_NAME.search(before):
         return 2
     in_cell = before[-2:] in ("", "  ", "| ") or before[-1] in "\n\t"
     if in_cell and _CELL_END.match(text, end):
@@ -141,6 +146,8 @@ def find_korean_names(text: str) -> Iterator[Span]:
                 continue
             if level == 3 or level + _cue(text, start, start + length) >= 3:
                 yield Span(start, start + length, "name")
+                if romanised := _ROMANISED.match(text, start + length):
+                    yield Span(*romanised.span(1), "name")
                 break
     for pattern in (_FOREIGN, _WITHOUT_SURNAME):
         yield from (Span(*m.span(1), "name") for m in pattern.finditer(text) if not any(map(_is_word, m[1].split())))
@@ -152,8 +159,9 @@ _BUILDING = (
     r"|원룸|상가|센터|청사|프라자|플라자|리조트|마을|단지)"
 )
 _UNIT = r"(?:(?:지하 ?|B)?\d{1,4}(?:동|층|호|단지)|[A-Z가나다라]동(?![가-힣])|\d{1,4}-\d{3,4}호?(?![-\d]))"
+_FLAT = r"(?<![\d-])\d{1,4}동 ?\d{1,4}호"
 STREET = re.compile(
-    r"\d?[가-힣][가-힣A-Za-z0-9·]{0,14}(?:(?:로|길)(?: ?\d{1,4}[가-힣]?길)?|[동리]|동?\d가)"
+    r"\d?[가-힣][가-힣A-Za-z0-9·]{0,14}(?:(?:로|길)(?: ?\d{1,4}[가-힣]?길)?|[동리]|[읍면](?= 산)|동?\d가)"
     r" ?(?:산 ?)?\d{1,5}(?:-\d{1,4})?(?:번지)?"
     r"(?![-\d]|[,.:]\d{2,3}(?![\d동호층])|[%원개건명일월년시분초회만천])"
 )
@@ -161,12 +169,12 @@ STREET = re.compile(
 _ADDRESS = re.compile(
     rf"(?<![가-힣])(?P<region>(?:{_REGION})[시도]? )?(?P<district>(?:[가-힣]{{1,7}}[시군구] ){{0,2}})"
     rf"(?:[가-힣]{{1,6}}\d?[읍면동] )?"
-    rf"(?:(?P<street>{STREET.pattern})|(?=(?:[가-힣A-Za-z0-9]{{2,16}} ){{1,2}}\d{{1,4}}동 ?\d{{1,4}}호))"
+    rf"(?:(?P<street>{STREET.pattern})|(?:[가-힣A-Za-z0-9]{{2,16}} ){{1,2}}?(?={_FLAT}))"
     rf"(?P<detail>(?:,? ?{_UNIT}|,? (?:[가-힣A-Za-z0-9]{{2,16}} ){{1,2}}?{_UNIT}|,? {_BUILDING}){{0,5}})"
     r"(?: ?\([가-힣0-9]{1,8}[동가리](?:, ?[가-힣A-Za-z0-9 ]{1,20})?\))?"
 )
 _ADDRESS_CUE = re.compile(r"(?:주소|배송지|소재지|거주지|자택|사는 곳|address)[^\n.]{0,12}$")
-_HAS_STREET = re.compile(r"[로길동리가] ?(?:산 ?)?\d|\d호")
+_HAS_STREET = re.compile(r"[로길동리가읍면] ?(?:산 ?)?\d|\d호")
 _HOME = re.compile(r"주소|거주|자택|본적|살[고아던]|사는|이사")
 _PIECE = 2000
 
@@ -179,10 +187,12 @@ def find_korean_addresses(text: str) -> Iterator[Span]:
         if match["street"]:
             street = re.split(r" ?\d+(?:-\d+)?(?:번지)?$", match["street"])[0]
             known = words.is_legal_dong(street) or re.search(r"..대로$|\d번?길$", street)
-            if (placed or cued or numbered or known) and not street.endswith(("으로", "그대로", "제대로")):
+            adverb = street.endswith("으로") or street in ("그대로", "제대로")
+            if (placed or cued or numbered or known) and not adverb:
                 yield Span(*match.span(), "address")
-        elif numbered and (placed or cued or re.match(_BUILDING, match[0])):
+        elif placed or re.match(_BUILDING, match[0]):
             yield Span(*match.span(), "address")
+    yield from (Span(*match.span(), "address") for match in re.finditer(f"(?:{_BUILDING} ?)?{_FLAT}", text))
     if _HOME.search(text):
         # ko-pii compares each find with every other, so it gets a piece at a time.
         for offset in range(0, len(text), _PIECE):

@@ -19,6 +19,8 @@ _NOT_PERSONAL = re.compile(
     r"|(?:\d\d? ){4,}\d|(?:\d{1,3}\.){3}\d{1,3}"
 )
 """Dates, decimals, spans of years, round amounts, short lists and version numbers."""
+_SECONDS = re.compile(r"\d\d:[0-5]\d\.\d+(?![-.\d])")
+"""The end of a time stamp."""
 _UNIT = re.compile(
     r" ?(?:[원개명건회%]|만 ?원|달러|포인트|(?:won|krw|usd|eur|dollars|points|miles|tokens|bytes|ms)\b)", re.I
 )
@@ -31,7 +33,7 @@ _CUES = {
     "resident_number": (r"resident (?:registration|number|id)|rrn|national id|주민(?:등록)?|외국인 ?등록", 6, 13),
     "ssn": (r"ssn|social security|(?:tax|taxpayer) id|itin|national insurance", 8, 11),
     "passport": (r"passport|여권", 6, 10),
-    "licence": (r"licen[cs]e|면허", 5, 16),
+    "licence": (r"licen[cs]e|dl|면허", 5, 16),
     "card": (r"(?<!gift )card|cc|visa|mastercard|amex|maestro|카드", 12, 19),
     "account": (rf"account|acct|a/c|iban|routing|bank|insurance|계좌|입금|송금|이체|보험증|건강보험|{_BANKS}", 8, 20),
     "postcode": (r"zip|zip ?code|post(?:al)? ?code|우편 ?번호|(?<![가-힣])우(?=[ )])", 5, 9),
@@ -54,10 +56,11 @@ _PHONE_AFTER = re.compile(
     re.I,
 )
 _FORMS = {
-    "licence": re.compile(r"[12]\d-\d\d-\d{6}-\d\d"),
+    "licence": re.compile(r"(?:[12]\d-)?\d\d-\d{6}-\d\d"),
     "passport": re.compile(r"[MSRGD]\d{8}"),
     "phone": re.compile(
-        r"1[568]\d\d-\d{4}|(?=(?:\D*\d){8,13}\D*$)(?:\(\d{2,4}\) ?|0\d{1,4}[-. ])\d{2,8}(?:[-. ]\d{2,4}){0,3}"
+        r"1[568]\d\d-\d{4}|0(?:2|[3-6][1-5]|70)\d{8}"
+        r"|(?=(?:\D*\d){8,13}\D*$)(?:\(\d{2,4}\) ?|0\d{1,4}[-. ])\d{2,8}(?:[-. ]\d{2,4}){0,3}"
     ),
 }
 _RARE_CARD = re.compile(r"4\d{12}|(?:1800|2131)\d{11}|(?:5[06-9]|6\d|06)\d{10,17}|[2-6]\d{13,18}")
@@ -69,7 +72,7 @@ _ANYWHERE = {
         rf"|{START}(?!1[5-9]|880)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])[1-8]\d{{6}}{END}"
     ),
     "card": re.compile(
-        r"(?<![0-9])(?!20\d\d.[012])\d{4}([-. ])(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5})(?![0-9])"
+        r"(?<![0-9])(?!20\d\d.[012])\d{4}([-. ]|  | - )(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5})(?![0-9])"
     ),
     "passport": re.compile(rf"{START}[MSRGD]\d{{3}}[A-Z]\d{{4}}{END}"),
     "plate": re.compile(
@@ -109,7 +112,7 @@ def _kind(text: str, match: re.Match[str]) -> str | None:
         or text[match.start() - 1 : match.start()] in _SIGNS
     ):
         return None
-    if named_as_reference(text, match.start()):
+    if named_as_reference(text, match.start()) or _SECONDS.match(text, max(0, match.start() - 3)):
         return None
     lettered = value[0].isalpha()
     cue = _announced(text, match.start())

@@ -14,6 +14,7 @@ from goldgate.production.redaction.decoding import Decoded, written_like
 from goldgate.production.redaction.detection import detect
 from goldgate.production.redaction.fields import Field, all_words, as_words
 from goldgate.production.redaction.known import Known
+from goldgate.production.redaction.questions import asked_for
 from goldgate.production.redaction.spans import Span, disjoint
 from goldgate.production.redaction.standins import StandIns
 from goldgate.trace import Trace
@@ -30,6 +31,8 @@ _OUR_WORDS = frozenset(
 """Fields of our own records that name tools, models and checks, and never hold what a user said."""
 _WRAPPERS = frozenset({"value", "values", "string value", "int value", "array value"})
 """Keys that say nothing of their value, as in OTLP's `{"key": "user.name", "value": {"stringValue": …}}`."""
+_SAID = frozenset({"content", "text", "parts"})
+"""Keys that hold the words of a chat message."""
 
 Visit = Callable[[str, Field], str]
 
@@ -45,19 +48,21 @@ def _walk(value: Any, field: Field, visit: Visit) -> Any:
         walked = {}
         for key, item in value.items():
             name = as_words(str(key))
-            inner = wrapped if name in _WRAPPERS else Field(name, field.name, siblings)
+            asked = field.asked if name in _SAID else ()
+            inner = wrapped if name in _WRAPPERS else Field(name, field.name, siblings, asked)
             new_key = _walk(key, _KEY, visit)
             while new_key in walked:  # two spellings of one value
                 new_key = f"{new_key}_"
             walked[new_key] = _walk(item, inner, visit)
         return walked
     if isinstance(value, list | tuple):
-        return [_walk(item, field, visit) for item in value]
+        places = (field._replace(asked=asked) if (asked := asked_for(before)) else field for before in (None, *value))
+        return [_walk(item, place, visit) for item, place in zip(value, places, strict=False)]
     if isinstance(value, Struct):
         content = {
             k: v for k, v in asdict(value).items() if v and k not in _OUR_WORDS and not isinstance(v, int | float)
         }
-        return replace(value, **{name: _walk(item, Field(), visit) for name, item in content.items()})
+        return replace(value, **{name: _walk(item, Field(asked=field.asked), visit) for name, item in content.items()})
     if isinstance(value, int | float) and 100 <= value < 1e20 and value == int(value):
         digits = str(int(value))
         changed = visit(digits, field._replace(siblings=_NUMBER))

@@ -69,6 +69,16 @@ def test_numbers_before_particles_are_masked_and_the_particles_kept():
         ("배송지는 {}입니다", "경기도 성남시 분당구 정자일로 95번길 12, 한빛아파트 103동 304호"),
         ("{}로 보내 주세요", "역삼동 737-1"),
         ("I live at {}, London", "221B Baker Street"),
+        ("Cancel the booking for {} on Monday", "Daniel Okafor"),
+        ("I'm {} and I want a refund", "Samantha"),
+        ("hey its {}, order 88213 never came", "jake miller"),
+        ("new address {}, Berlin", "Hauptstraße 5"),
+        ("write to {} please", "j.smith at corp dot com"),
+        ("it is {} today", "4111  1111  1111  1111"),
+        ("제 이름은 {}이고요", "남궁민"),
+        ("{} 문 앞에 놔주세요", "래미안아파트 101동 1203호"),
+        ("{}에서 수령", "전주시 덕진구 백제대로 567"),
+        ("환자 (F / {})", "1996-12-05"),
         ("full-width {}", "０１０－１２３４－５６７８"),
         ("hidden {}", "010\u200b-9876-5432"),
         ("{} 고객님", unicodedata.normalize("NFD", "홍길동")),
@@ -87,10 +97,38 @@ def test_personal_data_goes_and_the_words_around_it_stay(template, value):
         "최대한 빨리 최신형 이어폰과 강아지 사료의 배송지를 변경해 주세요.",
         "담당자 연결 부탁해요. 구매자님, 추가로 2개요.",
         "Hi there, this is Customer Support. The password is required. Product name: Water Bottle",
+        "It's Black Friday: fly MIA to San Diego or John F. Kennedy Airport at 2026-05-12T14:30:01.737760",
     ],
 )
 def test_what_an_agent_works_with_stays(text):
     assert Redactor().text(text) == text
+
+
+def test_a_cue_covers_every_name_of_a_list_and_the_address_under_a_name():
+    stand_ins("Passengers: {}, {} and {}.", "Ngozi Eze", "Tunde Bakare", "Xochitl Abara")
+    stand_ins("Ship to: {}, {}, Leeds {}", "Ngozi Eze", "48 Harbour View", "LS1 4AP")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "personal"),
+    [
+        (
+            "May I have your full name and date of birth?",
+            "Xochitl Abara, 04/12/1988",
+            {"Xochitl", "Abara,", "04/12/1988"},
+        ),
+        ("What's your name?", "Sure, it's Tunde", {"Tunde"}),
+        ("Please confirm your zip code.", "78701", {"78701"}),
+        ("성함과 생년월일을 알려 주세요", "네, 탁온유 880315", {"탁온유", "880315"}),
+        ("What's your name?", "Actually, cancel order 78701", set()),
+        ("Which day would you like to fly?", "04/12/2027", set()),
+    ],
+)
+def test_a_question_is_the_cue_for_its_answer(question, answer, personal):
+    ours = Redactor().value([Message("assistant", question), Message("user", answer)])[1].text
+    chat = Redactor().value([{"role": "assistant", "content": question}, {"role": "user", "content": answer}])
+    for redacted in (ours, chat[1]["content"]):
+        assert set(answer.split()) - set(redacted.split()) == personal
 
 
 def test_stand_ins_are_well_formed():
