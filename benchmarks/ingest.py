@@ -91,7 +91,7 @@ def ingest(folder: Path, expected: int) -> tuple[float, float, float]:
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
-    print("| format | traces | wall seconds | CPU seconds | traces a second | peak MB | 100 more, seconds |")
+    print("| format | traces | wall seconds | CPU seconds | traces a CPU second | peak MB | 100 more, seconds |")
     print("|---|---|---|---|---|---|---|")
     for name in ("JSONL", "OTLP JSON"):
         with tempfile.TemporaryDirectory() as scratch:
@@ -100,5 +100,5 @@ if __name__ == "__main__":
             wall, cpu, megabytes = ingest(Path(scratch), count)
             write(inbox / "later.jsonl", name, range(count, count + 100))
             later = ingest(Path(scratch), 100)[0]
-        figures = f"{wall:.1f} | {cpu:.1f} | {count / wall:,.0f} | {megabytes:.0f} | {later:.1f}"
+        figures = f"{wall:.1f} | {cpu:.1f} | {count / cpu:,.0f} | {megabytes:.0f} | {later:.1f}"
         print(f"| {name} | {count:,} | {figures} |", flush=True)

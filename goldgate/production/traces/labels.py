@@ -10,6 +10,7 @@ from goldgate.production.redaction.secrets import find_credentials
 _MACHINE_MADE = re.compile(r"[0-9a-f]{32}|(?=\d*[a-f])[0-9a-f]{16}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PLAIN = re.compile(r"[A-Za-z0-9_.:/+-]{1,80}")
 _LONG_NUMBER = re.compile(r"\d(-?\d){6}")
+_NUMBER_PART = re.compile(r"(?<![A-Za-z0-9])\d{10,}(?![A-Za-z0-9])")
 _LABEL_CHARACTERS = 80
 
 
@@ -31,7 +32,10 @@ def public_id(trace_id: str) -> str:
 
 
 def _is_plain(text: str) -> bool:
-    return bool(_PLAIN.fullmatch(text)) and not find_identifiers(text) and not find_credentials(text)
+    """The parts are looked at by themselves too, since a phone number with a counter after it is no phone number."""
+    if not _PLAIN.fullmatch(text):
+        return False
+    return not find_identifiers(f"{text}; {'; '.join(_NUMBER_PART.findall(text))}") and not find_credentials(text)
 
 
 @lru_cache(maxsize=4096)

@@ -12,9 +12,10 @@ from goldgate.production.traces.chat import arguments, as_text, turns
 from goldgate.production.traces.span import BadRecord, Span, epoch_seconds, first, plain_id
 from goldgate.trace import Feedback, Trace
 
-_CONTENT = frozenset(("messages", "input", "output", "tool_calls", "model_calls", "error", "error_kind"))
+_CONTENT = frozenset(("messages", "input", "user_input", "output", "tool_calls", "model_calls", "error", "error_kind"))
+_TOKENS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
 _FIELDS = frozenset(Trace.__struct_fields__)
-_SHORTHAND = {"id", "input", "version", "timestamp", "model", "input_tokens", "output_tokens", "correction"}
+_SHORTHAND = {"id", "input", "user_input", "version", "timestamp", "model", "correction", *_TOKENS, *_TOKENS.values()}
 _KINDS = {
     **dict.fromkeys(("positive", "up", "thumbs_up"), "positive"),
     **dict.fromkeys(("complaint", "negative", "down", "thumbs_down"), "complaint"),
@@ -43,13 +44,12 @@ def read_trace(record: dict[str, Any], position: int) -> Trace:
     is_chat = any(not isinstance(message, dict) or "text" not in message for message in messages)
     if is_chat:
         fields["messages"] = []
-    if "model_calls" not in fields and first(record, "input_tokens", "output_tokens") is not None:
-        usage = {key: record.get(key) or 0 for key in ("input_tokens", "output_tokens")}
+    if "model_calls" not in fields and (usage := _usage(record)):
         fields["model_calls"] = [{"model": record.get("model") or "", **usage}]
     trace = _converted(fields)
     if is_chat:
         _add_chat(trace, messages)
-    if not trace.input and (question := as_text(record.get("input"))):
+    if not trace.input and (question := as_text(first(record, "input", "user_input"))):
         trace.messages[:0] = _converted({"messages": [{"role": "user", "text": question}]}).messages
     if not trace.output and trace.messages and trace.messages[-1].role == "assistant":
         trace.output = trace.messages[-1].text
@@ -64,6 +64,15 @@ def read_trace(record: dict[str, Any], position: int) -> Trace:
     if any(amount and not 0 <= amount < _LIMIT for amount in amounts):
         raise BadRecord("a cost, a latency or a count of tokens is negative or out of range")
     return trace
+
+
+def _usage(record: dict[str, Any]) -> dict[str, Any]:
+    """Counts on the record itself, or in the `usage` that a provider returned."""
+    counts = (record["usage"] if isinstance(record.get("usage"), dict) else {}) | record
+    usage = {name: first(counts, name, other) for name, other in _TOKENS.items()}
+    usage["cache_read_tokens"] = counts.get("cache_read_input_tokens")
+    usage["cache_write_tokens"] = counts.get("cache_creation_input_tokens")
+    return {name: count for name, count in usage.items() if count is not None}
 
 
 def _converted(fields: dict[str, Any]) -> Trace:
@@ -84,7 +93,14 @@ def _call(call: Any, step: int) -> Any:
     if not isinstance(call, dict):
         return {"name": call, "step": step}
     named = call.get("function") or call
-    return {"step": step, **call, "name": named.get("name"), "args": arguments(first(named, "args", "arguments"))}
+    return {
+        "step": step,
+        **call,
+        "name": first(named, "name", "tool"),
+        "args": arguments(first(named, "args", "arguments", "input")),
+        "result": call.get("result", call.get("output")),
+        "error": None if call.get("error") in (None, False, "") else as_text(call["error"]),
+    }
 
 
 def _add_chat(trace: Trace, messages: list[Any]) -> None:

@@ -24,8 +24,10 @@ def export_spans(export: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def is_span(record: dict[str, Any]) -> bool:
+    if "span_id" in record:  # a service may log the current span's id beside a whole trace, or beside feedback
+        return "attributes" in record or record.keys().isdisjoint(("messages", "input", "output", "feedback"))
     context = record.get("context")
-    return "spanId" in record or "span_id" in record or (isinstance(context, dict) and "span_id" in context)
+    return "spanId" in record or (isinstance(context, dict) and "span_id" in context)
 
 
 def read_span(record: dict[str, Any]) -> Span:

@@ -5,16 +5,19 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 import msgspec
 
+from goldgate.errors import InputError
 from goldgate.production.traces import langfuse, native, otlp
 from goldgate.production.traces.bundle import Piece
 from goldgate.production.traces.span import BadRecord
-from goldgate.textfiles import MAX_BYTES, TOO_DEEP, parse_json, read_lines, read_text, too_large
+from goldgate.textfiles import MAX_BYTES, MAX_LINE, TOO_DEEP, parse_json, read_lines, read_text, too_large
 
 MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
 """What reading a record of the wrong shape can raise."""
@@ -36,6 +39,7 @@ _UNKNOWN = "it is not an OTLP export, a span, a Langfuse export, a trace or feed
 _SPACE = re.compile(r"[\s\ufeff]*")
 _PROTOBUF = re.compile(rb"\n[\x80-\xff]{0,4}[^\x80-\xff][\n\x12]")
 """Field 1, its length, and the first field within it."""
+_PADDING = "\ufeff \t\r\n"
 _SNIFFED_LINES = 20
 
 
@@ -58,13 +62,44 @@ def read_pieces(path: Path) -> Iterator[Piece | Rejected]:
         for number, span in enumerate(spans, 1):
             yield Rejected(f"span {number}", str(span)) if isinstance(span, BadRecord) else span
         return
-    lines = ((n, text) for n, line in enumerate(read_lines(path), 1) if (text := line.strip("\ufeff \t\r")))
+    lines = ((number, line) for number, line in enumerate(_lines(path), 1) if line)
     head = list(islice(lines, _SNIFFED_LINES))
-    if _is_jsonl([text for _, text in head]):
+    if _is_jsonl([line for _, line in head if isinstance(line, str)]):
         for number, line in chain(head, lines):
-            yield from text_pieces(line, f"line {number}", number)
+            if isinstance(line, str):
+                yield from text_pieces(line, f"line {number}", number)
+            else:
+                yield Rejected(f"line {number}", line.reason, line.record)
     elif head:
         yield from text_pieces(read_text(path), "", 0)
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
+    with open(path, "rb") as plain:
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=plain)) if plain.peek(2)[:2] == b"\x1f\x8b" else plain
+
+
+def _lines(path: Path) -> Iterator[str | Rejected]:
+    """A killed writer leaves half a character or half a gzip stream, which must cost no more than its own line."""
+    done = 0
+    try:
+        for line in read_lines(path):
+            done += 1
+            yield line.strip(_PADDING)
+        return
+    except InputError as error:
+        if not (isinstance(error.__cause__, UnicodeError | EOFError) and path.is_file()):
+            raise
+    with _unpacked(path) as file:
+        try:
+            for data in islice(iter(partial(file.readline, MAX_LINE), b""), done, None):
+                try:
+                    yield data.decode().strip(_PADDING)
+                except UnicodeDecodeError:
+                    yield Rejected("", "it is cut short or is not UTF-8", data.decode(errors="backslashreplace"))
+        except EOFError:
+            yield Rejected("", "the gzip file is cut short here")
 
 
 def _protobuf(path: Path) -> list[Any]:
@@ -72,8 +107,7 @@ def _protobuf(path: Path) -> list[Any]:
     if not path.is_file():
         return []
     try:
-        with open(path, "rb") as plain:
-            file = gzip.GzipFile(fileobj=plain) if plain.peek(2)[:2] == b"\x1f\x8b" else plain
+        with _unpacked(path) as file:
             opening = file.read(8)
             if not _PROTOBUF.match(opening):
                 return []

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import random
@@ -13,7 +14,7 @@ from goldgate.errors import StoreError
 from goldgate.production.findings import findings
 from goldgate.production.grading import grade_new
 from goldgate.production.traces import raw
-from goldgate.production.traces.ingest import ingest_inbox
+from goldgate.production.traces.ingest import import_file, ingest_inbox
 from support.traffic import as_lines, outside_raw, record, send, span, stored_rows, traffic_project
 
 # Ingests in chunks of 7 pieces, and is killed just after its Nth change to the store.
@@ -103,6 +104,32 @@ def test_bad_records_are_set_aside_with_reasons_that_quote_nothing(tmp_path):
     assert secret not in str(summary) + outside_raw(tmp_path / ".goldgate")
     [key] = project.store.backend.keys(raw.REJECTED)
     assert project.store.read(key, list[dict])[0]["record"] == bad[0]
+
+
+def test_a_damaged_line_or_an_unfinished_file_costs_only_that_line(tmp_path):
+    lines = [json.dumps(record(input="환불해 주세요"), ensure_ascii=False).encode() + b"\n" for _ in range(30)]
+    half = lines[0][: lines[0].index("환".encode()) + 1]
+    files = {"middle": b"".join([*lines[:5], half, b"\n", *lines[5:10]]), "end": b"".join([*lines[10:20], half])}
+    for name, content in (files | {"packed": gzip.compress(b"".join(lines[20:]))[:-8]}).items():
+        (tmp_path / name).write_bytes(content)
+        summary = import_file(traffic_project(tmp_path), tmp_path / name)
+        assert (summary.new, summary.set_aside) == (10, 1), name
+
+
+def test_a_record_may_hold_a_providers_usage_and_the_current_spans_id(tmp_path):
+    project, calls = (
+        traffic_project(tmp_path),
+        [{"tool": "refund", "error": {"code": 5}}, {"name": "a", "error": False}],
+    )
+    line = {"trace_id": "t", "span_id": "s", "input": "hi", "tool_calls": calls}
+    send(project, [line | {"usage": {"prompt_tokens": 5, "completion_tokens": 2}}])
+    row = stored_rows(project.store)["t"]
+    assert (row.tools, row.failed_tools, row.input_tokens, row.output_tokens) == ("refund\na", "refund", 5, 2)
+
+
+def test_a_phone_number_in_a_traces_id_stays_under_the_raw_prefix(tmp_path):
+    send(traffic_project(tmp_path), [record(trace_id="01098765432-1")])
+    assert "98765432" not in outside_raw(tmp_path / ".goldgate")
 
 
 def test_the_inbox_is_emptied_and_a_later_run_reads_only_what_is_new(any_store, tmp_path, monkeypatch):
