@@ -43,15 +43,23 @@ def _answer_drafts(as_json: bool, drafts: Sequence["Draft"], if_none: str) -> No
     answer(as_json, {"drafts": shown}, "\n".join([*map(_line, shown), *advice]) if shown else if_none)
 
 
+def _catch_up(project: "Project") -> None:
+    """Its notes say why a failure that was sent may have no draft yet."""
+    from goldgate.production.grading import grade_new
+    from goldgate.production.traces.ingest import ingest_inbox
+
+    for note in ingest_inbox(project).notes + grade_new(project).notes:
+        click.echo(note, err=True)
+
+
 @command.command("draft")
 @click.option("--limit", default=20, type=click.IntRange(min=1), metavar="N", help="The most new drafts. Default: 20.")
 @with_project
 def draft_(project: "Project", limit: int, as_json: bool) -> None:
-    """Draft a case for each new cause of failure. New traces are graded first."""
+    """Draft a case for each new cause of failure. New traces are taken in and graded first."""
     from goldgate.production.failures.drafting import draft_failures
-    from goldgate.production.grading import grade_new
 
-    grade_new(project)
+    _catch_up(project)
     _answer_drafts(as_json, draft_failures(project, limit=limit), "No new cause of failure.")
 
 
@@ -64,9 +72,8 @@ def draft_(project: "Project", limit: int, as_json: bool) -> None:
 def sample(project: "Project", count: int, days: float, as_json: bool) -> None:
     """Draft cases from random recent traffic. Only traces that went well are taken."""
     from goldgate.production.failures.drafting import draft_samples
-    from goldgate.production.grading import grade_new
 
-    grade_new(project)
+    _catch_up(project)
     nothing = f"No new sample: {count} already wait, or no fresh trace was sampled in {days:g} days."
     _answer_drafts(as_json, draft_samples(project, count, days=days), nothing)
 

@@ -73,7 +73,7 @@ def draft_samples(project: Project, count: int = 5, *, days: float = 7) -> list[
     inputs = {case.input.casefold() for case in cases} | {draft.case.get("input", "").casefold() for draft in drafts}
 
     def proposed(finding: Finding) -> Draft | None:
-        if finding.failed or not finding.random_sample or not finding.trace.input.strip():
+        if finding.failed or not (finding.graded and finding.random_sample and finding.trace.input.strip()):
             return None
         draft_id = fingerprint([_SAMPLE, finding.trace_id])[:8]
         case = sample_case(draft_id, finding)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from goldgate.cases.drafts import list_drafts
 from goldgate.cases.versions import load_dataset
-from goldgate.experiment.history import by_case, load_results
+from goldgate.experiment.history import by_case, load_results, load_run
 from goldgate.experiment.regression import RunOptions, run_regression
 from goldgate.experiment.run import Run
 from goldgate.experiment.trial import Result
@@ -46,13 +47,24 @@ def _success(results: Sequence[Result]) -> float | None:
     return 0.0 if any(result.blockers for result in results) else sum(passes) / len(passes) if passes else None
 
 
-def _standing(candidate: Sequence[Result], baseline: Sequence[Result]) -> str | None:
+def _unshipped_failures(store: Store, run: Run) -> set[str]:
+    """Cases that failed on a version other than this run's, such as a canary's, and came after the baseline."""
+    versions = {agent.version for agent in (*run.agents.values(), *run.baselines.values())}
+    drafts = (draft for draft in list_drafts(store, "approved") if draft.reproduced and draft.agent_version)
+    failures = {draft.case["case_id"] for draft in drafts if draft.agent_version not in versions}
+    for baseline in run.baselines.values() if failures else ():
+        if baseline.run_id:
+            failures -= load_dataset(store, load_run(store, baseline.run_id).dataset_version).by_id.keys()
+    return failures
+
+
+def _standing(candidate: Sequence[Result], baseline: Sequence[Result], failed_elsewhere: bool) -> str | None:
     """As in the gate, only a change from always to never counts as one: anything less may be luck."""
     now, before = _success(candidate), _success(baseline)
     if now is None:
         return "ungraded"
     if now == 1:
-        return "fixed" if before == 0 else None
+        return "fixed" if before == 0 or failed_elsewhere else None
     if now == 0 and before and (before == 1 or any(result.blockers for result in candidate)):
         return "newly_broken"
     return "still_failing" if now == 0 and (before or 0) < 0.5 else "flaky"
@@ -63,8 +75,9 @@ def standings(store: Store, run: Run) -> ReEvaluation:
     results = load_results(store, run.run_id)
     candidate, baseline = by_case(results, "candidate"), by_case(results, "baseline")
     found, holdout = ReEvaluation(run), Counter[str]()
+    unshipped = _unshipped_failures(store, run)
     for case in load_dataset(store, run.dataset_version).cases:
-        standing = _standing(candidate.get(case.case_id, ()), baseline.get(case.case_id, ()))
+        standing = _standing(candidate.get(case.case_id, ()), baseline.get(case.case_id, ()), case.case_id in unshipped)
         if standing and case.holdout:
             holdout[standing] += 1
         elif standing:

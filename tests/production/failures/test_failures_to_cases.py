@@ -1,5 +1,6 @@
 import gzip
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -11,8 +12,10 @@ from goldgate.experiment.baselines import current_baseline
 from goldgate.production.failures.causes import Cause, group_failures
 from goldgate.production.failures.drafting import draft_failures, draft_samples
 from goldgate.production.failures.proposal import failure_case
+from goldgate.production.failures.reevaluation import re_evaluate
 from goldgate.production.failures.staleness import stale_cases
 from goldgate.production.findings import Finding
+from goldgate.production.traces.raw import RECEIVED
 from goldgate.trace import Message, ToolCall, Trace
 from support.desk import closed_account, complaint, conversation, desk, receive, set_faulty
 from support.processes import goldgate, write_files
@@ -92,6 +95,24 @@ def test_each_kind_of_failure_reproduces_and_then_counts_as_fixed(project):
     assert fixed.startswith("Fixed: 3 (failure-") and rest == ["Still failing: 0", "Newly broken: 1 (hello)"], (
         done.stdout
     )
+
+
+def test_the_failure_of_a_version_that_never_became_the_baseline_counts_as_fixed_once(project):
+    root = project.root
+    set_faulty(root, False)
+    goldgate("run", cwd=root)
+    goldgate("promote", cwd=root)
+    set_faulty(root, True)
+    line = replace(closed_account(1), agent_version="canary")
+    project.store.backend.put(f"{RECEIVED}1.json", msgspec.json.encode(line))
+    [draft] = goldgate("failures", "draft", "--json", cwd=root).json["drafts"]
+    approve_drafts(project, [draft["draft_id"]], "ana")
+    set_faulty(root, "None")
+
+    found = re_evaluate(project)
+    assert found.fixed == [draft["case"]["case_id"]]
+    goldgate("promote", "--force", "--reason", "few cases", cwd=root)
+    assert re_evaluate(project).fixed == []
 
 
 def test_a_draft_that_passes_is_marked_and_left_out_of_approving_all(project):
