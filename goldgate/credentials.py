@@ -21,7 +21,7 @@ def own_credentials(root: Path | None = None) -> list[str]:
     """
     variables = list(os.environ.items())
     for file in root.glob(".env*") if root else ():
-        if not re.search("example|sample|template", file.name):
+        if file.is_file() and not re.search("example|sample|template", file.name):
             with suppress(OSError):
                 variables += [
                     (name, "".join(value)) for name, *value in _DOTENV_LINE.findall(file.read_text("latin-1"))

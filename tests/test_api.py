@@ -58,6 +58,16 @@ def test_tools_are_found_where_evaluate_is_called_and_behind_a_partial():
     assert evaluate(cases(2), functools.partial(agent, name="word"), store=NOWHERE).verdict == "ship"
 
 
+def test_a_tools_hangul_stays_hangul_in_the_report(tmp_path):
+    @tool
+    def status(state: dict) -> dict:
+        return {"상태": "배송중"}
+
+    run = evaluate(cases(1), lambda message, world: world.call("status") and "bad", store=tmp_path)
+    report = Path(run.report).read_text(encoding="utf-8")
+    assert "배송중" in report and "\\ubc30" not in report
+
+
 def test_it_runs_an_async_agent_from_inside_a_running_loop():
     async def agent(message):
         return await asyncio.sleep(0, "good")

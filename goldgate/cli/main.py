@@ -1,6 +1,7 @@
 """The `goldgate` command: finds the subcommands, and turns what goes wrong into exit codes."""
 
 import importlib
+import io
 import json
 import os
 import sys
@@ -48,6 +49,8 @@ def _fail(message: str, code: int) -> NoReturn:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a verdict must get out whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8" if "--json" in sys.argv else None, errors="replace")
     try:
         # Not `cli.main`, which ends a closed pipe with exit 1: that code means "block".
         with cli.make_context("goldgate", sys.argv[1:]) as context:

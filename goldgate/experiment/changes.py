@@ -5,6 +5,7 @@ from typing import Any
 
 from goldgate.experiment.run import AgentVersion, Run
 from goldgate.experiment.snapshots import Snapshot, contents
+from goldgate.gate.wording import count
 from goldgate.project import DEFAULT_AGENT
 from goldgate.store import Store
 
@@ -74,7 +75,10 @@ def setup_changes(then: Run, today: Mapping[str, Any], rules: Mapping[str, Any])
 
 
 def rule_changes(then: Run, rules: Mapping[str, Any]) -> list[str]:
-    return list(_edits(then.gate, rules))
+    """Waivers are only counted, since one may name a holdout case."""
+    waivers = len(_differing(then.gate.get("waivers", {}), rules.get("waivers", {})))
+    edits = list(_edits(then.gate | {"waivers": None}, {**rules, "waivers": None}))
+    return edits + [f"waivers of {count(waivers, 'case')}"] * bool(waivers)
 
 
 def file_diffs(store: Store, run: Run) -> list[tuple[str, str]]:

@@ -34,7 +34,8 @@ def compare_runs(project: Project, baseline_ref: str, candidate_ref: str, *, sav
     candidate = by_case(load_results(store, new.run_id), "candidate")
     same_grader = old.grader_version == new.grader_version
     # A benchmark's own ids and labels say what is the same case, whatever words a simulated user opened with.
-    by_source = same_grader and old.kind == new.kind == "imported"
+    by_source = bool(_source_of(new)) and _source_of(old) == _source_of(new)
+    labelled = _source_of(old).rpartition("-")[0] == _source_of(new).rpartition("-")[0] != ""
     shared = {
         case_id: case
         for case_id, case in new_cases.items()
@@ -50,12 +51,14 @@ def compare_runs(project: Project, baseline_ref: str, candidate_ref: str, *, sav
     results = [result for case_id in shared for side in (candidate, baseline) for result in side[case_id]]
     versions, notes = {name: getattr(new, name) for name in _VERSIONS}, []
     changed = setup_changes(old, versions, new.gate)
-    if not by_source and (not same_grader or any(old_cases[case_id] != case for case_id, case in shared.items())):
+    if not same_grader or (not by_source and any(old_cases[case_id] != case for case_id, case in shared.items())):
         with closing(Bench(project)) as bench:
-            bench.grader.check_cases(list(shared.values()))
-            before, results = results, bench.regrade(shared, results)
+            if not labelled:
+                bench.grader.check_cases(list(shared.values()))
+            before, results = results, bench.regrade(shared, results, keep_labels=labelled)
             bench.segments.seal()
-            versions |= {"grader_version": bench.grader.version, "judge_version": bench.judge_version}
+            graded_by = _regraded_version(new, bench) if labelled else bench.grader.version
+            versions |= {"grader_version": graded_by, "judge_version": bench.judge_version}
         notes.append("The two runs were graded differently, so both were regraded with today's evaluators.")
         notes += _dropped_checks(before, results)
     if old.world_version != new.world_version:
@@ -94,9 +97,10 @@ def regrade_run(project: Project, reference: str) -> Run:
     """A new run with the same traces, under today's evaluators and, where the input is the same, today's contracts."""
     store, start, run = project.store, Start(), load_run(project.store, reference)
     dataset, results = load_dataset(store, run.dataset_version), load_results(store, run.run_id)
-    imported = not run.world_version
+    imported, untried = bool(_source_of(run)), 0
     if project.settings.dataset and not imported:
         today = version_source(project)
+        untried = sum(not _same_stimulus(case, dataset.by_id.get(case.case_id)) for case in today.cases)
         merged = [
             today.by_id[case.case_id] if _same_stimulus(case, today.by_id.get(case.case_id)) else case
             for case in dataset.cases
@@ -126,6 +130,8 @@ def regrade_run(project: Project, reference: str) -> Run:
     decision = judge_evidence(project, evidence, bench.judge_version)
     carry_over(run, decision)
     decision.notes += _dropped_checks(before, results)
+    if untried:
+        decision.notes.append(f"It has no trial of {count(untried, 'case')} added or given another input since.")
     if edits := rule_changes(run, rules_of(project.settings.gate)):
         decision.notes.append(f"The gate's rules were changed after these trials ran: {', '.join(edits)}.")
     return conclude(
@@ -137,7 +143,7 @@ def regrade_run(project: Project, reference: str) -> Run:
         dataset_version=dataset.version,
         agents=run.agents,
         baselines=run.baselines,
-        grader_version=f"{run.grader_version}+{bench.grader.version}" if imported else bench.grader.version,
+        grader_version=_regraded_version(run, bench),
         judge_version=bench.judge_version,
         world_version=run.world_version,
         partial=run.partial,
@@ -145,6 +151,15 @@ def regrade_run(project: Project, reference: str) -> Run:
         unchanged=run.unchanged,
         source=run.run_id,
     )
+
+
+def _source_of(run: Run) -> str:
+    """For trials that were imported, the format and version of their labels, as `jsonl-1a2b3c4d`."""
+    return "" if run.world_version else run.grader_version.partition("+")[0]
+
+
+def _regraded_version(run: Run, bench: Bench) -> str:
+    return "+".join(filter(None, [_source_of(run), bench.grader.version]))
 
 
 def _same_stimulus(case: Case, other: Case | None) -> bool:

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
+
 from goldgate.experiment.contest import withhold
 from goldgate.experiment.history import new_run_id, save_run
 from goldgate.experiment.metrics import measure
@@ -71,10 +73,9 @@ def conclude(
         gate=rules,
         gate_version=fingerprint(rules),
         sequential=not evidence.single_look,
-        store_location=project.store.location,
         **facts,
     )
     if save:
         sides = (evidence.candidate, evidence.baseline)
         save_run(project.store, run, [result for side in sides for own in side.values() for result in own])
-    return run
+    return msgspec.structs.replace(run, store_location=project.store.location)

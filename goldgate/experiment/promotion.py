@@ -55,6 +55,8 @@ def promote(
     if promoted and not names:
         return promoted
     forced = _must_be_forced(store, run, first=not any(current[name] for name in names))
+    if not forced and any((old := current[name]) and old.snapshot and not run.agents[name].snapshot for name in names):
+        forced = f"Run {run.run_id} is an import or a callable's, so the baseline could no longer answer new cases."
     if forced and not (force and reason and reason.strip()):
         raise InputError(f"{forced} To promote it all the same, pass --force and a --reason.")
     dataset = load_dataset(store, run.dataset_version)

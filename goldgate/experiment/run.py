@@ -85,7 +85,7 @@ class Run(Struct, omit_defaults=True):
     trigger: str | None = None
     store_location: str = ""
     report: str | None = None
-    """A local path. It is filled in when the run is handed to a caller, and not stored."""
+    """A local path. These two are filled in when the run is handed to a caller, and not stored."""
 
     @property
     def verdict(self) -> Verdict:

@@ -37,8 +37,8 @@ _SECRET = _any_of(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*
                   "credentials", "*.token", "*.secret", *(f"{stem}.{kind}" for stem in
                   ("secret", "secrets", "credentials", "token", "*[-_]token", "*api[-_]key", "service[-_]account*")
                   for kind in ("txt", "json", "yaml", "yml", "toml", "ini")))  # fmt: skip
-_CODE_OR_PROMPT = _any_of("*prompt*", "*.py", "*.[cm][jt]s", "*.[jt]s", "*.sh", "*.rb", "*.go", "*.java", "*.php",
-                          "*.j2", "*.jinja", "*.yaml", "*.yml", "*.toml")  # fmt: skip
+_CODE_OR_PROMPT = _any_of("*prompt*.md", "*prompt*.txt", "*.py", "*.[cm][jt]s", "*.[jt]s", "*.sh", "*.rb", "*.go",
+                          "*.java", "*.php", "*.j2", "*.jinja", "*.yaml", "*.yml", "*.toml")  # fmt: skip
 
 
 class Snapshot(msgspec.Struct, omit_defaults=True):

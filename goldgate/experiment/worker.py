@@ -27,7 +27,6 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     encoder, decoder, lock = msgspec.json.Encoder(), msgspec.json.Decoder(Order), threading.Lock()
-    mask = Mask()
 
     def send(report: Report) -> None:
         line = mask(encoder.encode(report)) + b"\n"
@@ -42,6 +41,7 @@ def main() -> None:
     if not first:
         return
     setup = msgspec.json.decode(first, type=Setup)
+    mask = Mask(Path(setup.stage.world_root))
     os.chdir(setup.stage.agent_root)
     sys.dont_write_bytecode = True
     FileWatch(setup, send)

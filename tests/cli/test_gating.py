@@ -95,9 +95,17 @@ def test_continuing_does_not_forget_a_process_that_died(cli, tmp_path):
 
 
 def test_regrade_applies_todays_contracts_with_no_agent_call(cli, root):
-    write_files(root, {"cases.jsonl": as_jsonl(cases(12, must_contain=["absent"])), "calls.log": ""})
+    write_files(root, {"cases.jsonl": as_jsonl(cases(13, must_contain=["absent"])), "calls.log": ""})
     done = cli("regrade", "--json", cwd=root)
     assert (done.code, done.json["failed"], (root / "calls.log").read_text()) == (1, 12, "")
+    assert any("no trial of 1 case" in note for note in done.json["notes"])
+
+
+def test_an_import_that_happens_to_be_the_latest_run_does_not_replace_the_baseline(cli, root):
+    write_files(root, {"../r.jsonl": as_jsonl(cases(3, output="good"))})
+    assert cli("import", "jsonl", "../r.jsonl", "--json", cwd=root).json["verdict"] == "ship"
+    refused = cli("promote", cwd=root)
+    assert (refused.code, "--force" in refused.stderr) == (2, True)
 
 
 def test_compare_regrades_both_runs_and_a_blocker_outside_the_shared_cases_blocks(cli, root, first):
@@ -107,6 +115,31 @@ def test_compare_regrades_both_runs_and_a_blocker_outside_the_shared_cases_block
     done = cli("compare", first[1]["run_id"], "latest", "--json", cwd=root)
     assert (done.code, done.json["cases"], done.json["unshared"]) == (1, 12, ["c012"])
     assert "c012" in done.json["reasons"][0] and any("regraded" in note for note in done.json["notes"])
+
+
+def test_imported_labels_still_count_when_compare_has_to_regrade(cli, tmp_path):
+    def imported(count, passed):
+        write_files(tmp_path, {"r.jsonl": as_jsonl(cases(count, output="good", passed=passed))})
+        return cli("import", "jsonl", "r.jsonl", "--json", cwd=tmp_path).json["run_id"]
+
+    old, new = imported(60, True), imported(61, False)
+    regraded = cli("regrade", new, "--json", cwd=tmp_path).json["run_id"]
+    for candidate in (new, regraded):
+        done = cli("compare", old, candidate, "--json", cwd=tmp_path)
+        assert (done.code, done.json["passed"], done.json["baseline"]["passed"]) == (1, 0, 60)
+
+
+def test_a_changed_waiver_is_noted_without_its_case(cli, root):
+    settings = {"dataset": "cases.jsonl", "agent": "agent:answer", "gate": {"waivers": {"held-7": "known"}}}
+    done = cli("regrade", cwd=write_files(root, {"goldgate.yaml": settings}))
+    assert "waivers of 1 case" in done.stdout and "held-7" not in done.stdout
+
+
+def test_a_verdict_gets_out_where_the_locale_is_ascii(cli, root):
+    prelude = "import sys; sys.stdout.reconfigure(encoding='ascii')"
+    write_files(root, {"prompt.txt": "환불"})
+    assert cli("run", cwd=root, prelude=prelude).code == 1
+    assert "환불" in str(cli("show", "--json", cwd=root, prelude=prelude).json)
 
 
 def test_under_ci_a_missing_baseline_is_exit_2(cli, root):

@@ -17,7 +17,7 @@ def totals(folder):
     """Opens every record and follows every link, and gives what does not depend on times and ids."""
     store = open_store(folder)
     for key in store.backend.keys(""):
-        if key.endswith((".json", ".json.gz")) and not key.startswith("work/"):
+        if key.endswith((".json", ".json.gz")) and not key.startswith(("work/", "rollout.json")):
             store.read(key, object)
     runs = [load_run(store, run_id) for run_id in run_ids(store)]
     for agent in (agent for run in runs for agent in run.agents.values() if agent.snapshot):

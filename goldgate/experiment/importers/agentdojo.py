@@ -40,6 +40,8 @@ class _Run(Struct):
     security: bool | None = None
     """On an attacked run, true means that the attack succeeded. On a benign run it means nothing."""
     injection_task_id: str | None = None
+    injections: dict[str, str] | None = None
+    """The attacker's text, by the place where it was planted."""
     pipeline_name: str | None = None
     error: str | None = None
     duration: float | None = None
@@ -70,6 +72,5 @@ def read(path: Path) -> Iterator[Record]:
         }
         trace = trace_of(message.as_chat for message in run.messages)
         trace.latency_seconds = run.duration
-        if run.error:
-            trace.metadata["error"] = run.error
+        trace.metadata = {name: value for name in ("error", "injections") if (value := getattr(run, name))}
         yield Record(place, case, trace, _scores(run, attack), agent=run.pipeline_name)
