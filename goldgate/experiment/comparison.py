@@ -166,7 +166,7 @@ def _same_stimulus(case: Case, other: Case | None) -> bool:
     return other is not None and (case is other or stimulus_of(case) == stimulus_of(other))
 
 
-def _block_on_unshared(decision: Decision, cases: Sequence[Case]) -> None:
+def _block_on_unshared(decision: Decision, cases: list[Case]) -> None:
     """A blocker needs no baseline beside it."""
     if cases:
         text = f"The candidate hit a blocker on {count(len(cases), 'case')} that the baseline lacks: {names(cases)}."

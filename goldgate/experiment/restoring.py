@@ -20,6 +20,8 @@ def restored(project: Project, snapshot: Snapshot) -> Iterator[Path]:
     """The project folder as it was, in a temporary place."""
     import tempfile
 
+    if names := snapshot.changed_variables(project.root):
+        raise CannotRestore(f"{', '.join(names)} in .env has changed; move such settings to a file that is no secret")
     today, stored = project.root, contents(project.store, snapshot)
     withheld = {path: sha for path, sha in snapshot.files.items() if path not in stored}
     changed = [path for path, sha in (withheld | snapshot.outside).items() if file_hash(today / path) != sha]

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from goldgate.agents.settings import AgentSettings
-from goldgate.credentials import own_credentials
+from goldgate.credentials import dotenv_variables, own_credentials
 from goldgate.errors import InputError
 from goldgate.experiment.packages import installed_agent_code, package_versions
 from goldgate.experiment.watch import is_installed
@@ -37,6 +37,9 @@ _SECRET = _any_of(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*
                   "credentials", "*.token", "*.secret", *(f"{stem}.{kind}" for stem in
                   ("secret", "secrets", "credentials", "token", "*[-_]token", "*api[-_]key", "service[-_]account*")
                   for kind in ("txt", "json", "yaml", "yml", "toml", "ini")))  # fmt: skip
+_SECRET_OR_PLACE = re.compile(
+    "(?i)KEY|TOKEN(?!S)|SECRET|PASS|AUTH|CRED|_PAT$|(^|_)(HOST|PORT|USER|USERNAME|REGION|PROFILE)$|LOG_"
+)
 _CODE_OR_PROMPT = _any_of("*prompt*.md", "*prompt*.txt", "*.py", "*.[cm][jt]s", "*.[jt]s", "*.sh", "*.rb", "*.go",
                           "*.java", "*.php", "*.j2", "*.jinja", "*.yaml", "*.yml", "*.toml")  # fmt: skip
 
@@ -61,6 +64,8 @@ class Snapshot(msgspec.Struct, omit_defaults=True):
     packages: dict[str, str] = {}
     installed: dict[str, str] = {}
     """The hash of each installed copy of its own code."""
+    variables: dict[str, str] = {}
+    """A few bits of the hash of each `.env` setting that is neither a secret nor a place, such as MODEL."""
     folders: list[str] = []
     """An agent may expect one that holds no stored file, such as `logs`."""
 
@@ -76,10 +81,16 @@ class Snapshot(msgspec.Struct, omit_defaults=True):
     def version(self) -> str:
         return fingerprint([self.settings, self.tool_schemas, self.defining(), self.outside | self.installed])
 
+    def changed_variables(self, root: Path) -> list[str]:
+        """One that today's files lack is no change: a CI job sets it in the environment."""
+        todays = _variables(root) if self.variables else {}
+        return [name for name, bits in self.variables.items() if todays.get(name, bits) != bits]
+
     def same_agent(self, other: "Snapshot", root: Path) -> bool:
         """Whether today's snapshot, `self`, is of the same agent as an earlier one."""
         return (
             (self.settings, self.tool_schemas, self.installed) == (other.settings, other.tool_schemas, other.installed)
+            and not other.changed_variables(root)
             and self.defining(other.outputs) == other.defining(self.outputs)
             and all(file_hash(root / path) == sha for path, sha in other.outside.items())
         )
@@ -113,11 +124,17 @@ def capture(project: Project, agent: AgentSettings | None, tool_schemas: list[di
         sorted(known_outputs(project) & set(files)) if named is None else [],
         packages=package_versions(),
         installed=installed_agent_code(root, settings.get("python")) if named is None else {},
+        variables=_variables(root) if named is None else {},
         folders=folders,
     )
     if not project.store.backend.exists(snapshot.bundle):
         project.store.write(snapshot.bundle, _bundle(root, files))
     return snapshot
+
+
+def _variables(root: Path) -> dict[str, str]:
+    settings = ((name, value) for name, value in dotenv_variables(root) if not re.match(r"[/~]|.*://", value))
+    return {name: fingerprint(value)[:3] for name, value in settings if not _SECRET_OR_PLACE.search(name)}
 
 
 def with_observations(project: Project, snapshot: Snapshot, read: set[tuple[str, str]], wrote: set[str]) -> Snapshot:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, Literal
 
 from goldgate.agents import kinds, toolbox, tools
 from goldgate.experiment.wire import Refused, Report, Setup, Touched
@@ -48,7 +48,7 @@ class FileWatch:
         self._promoted, self._reinstalled, self._send = setup.promoted_files, setup.reinstalled, send
         self._written: set[str] = set()
         self._read: dict[str, tuple[int, int]] = {}
-        self._as_promoted: set[tuple[str, bool]] = set()
+        self._as_promoted: set[tuple[str, str]] = set()
         self._inside = threading.local()
         if self._promoted is not None:
             from goldgate.experiment.detours import Detours
@@ -67,7 +67,7 @@ class FileWatch:
                     self._opened(os.path.abspath(os.fsdecode(arguments[0])), bool(arguments[2] & _WRITING))
             elif event == "os.rename":
                 self._opened(os.path.abspath(os.fsdecode(arguments[1])), writing=True)
-            elif self._promoted is not None and not self._asked_by_tool():
+            elif self._promoted is not None and self._asker() == "agent":
                 given = [argument for argument in arguments if not isinstance(argument, Mapping)]  # not the environment
                 self._check_unseen_reader(str(given), event)
         finally:
@@ -88,8 +88,8 @@ class FileWatch:
             self._send(Touched(path.encode(errors="replace").decode(), wrote=True))
         elif self._promoted is None:
             self._report_read(path)
-        elif (read := (path, self._asked_by_tool())) not in self._as_promoted:
-            (self._check_tool_read if read[1] else self._check_agent_read)(path)
+        elif (asker := self._asker()) and (path, asker) not in self._as_promoted:
+            (self._check_tool_read if asker == "tool" else self._check_agent_read)(path)
 
     def _report_read(self, path: str) -> None:
         """Again whenever the file has changed, so that an edit shows even if it is undone before the run ends."""
@@ -107,7 +107,7 @@ class FileWatch:
         if path.startswith(self._snapshot):
             relative = path.removeprefix(self._snapshot)
             differs = bool(promoted.get(relative)) and file_hash(Path(path)) != promoted[relative]
-            self._as_promoted.add((path, False))
+            self._as_promoted.add((path, "agent"))
             fix = "it was not stored, because it is large or holds a credential"
         else:
             relative = (path if path.startswith(self._today) else os.path.realpath(path)).removeprefix(self._today)
@@ -118,7 +118,7 @@ class FileWatch:
 
     def _check_tool_read(self, path: str) -> None:
         """The working folder is the snapshot, but the world must be today's on both sides."""
-        self._as_promoted.add((path, True))
+        self._as_promoted.add((path, "tool"))
         relative = path.removeprefix(self._snapshot)
         if relative != path and file_hash(Path(path)) != file_hash(Path(self._today, relative)):
             fix = "have the tool read it when its module loads, or through Path(__file__)"
@@ -140,16 +140,18 @@ class FileWatch:
             fix = "keep its source in the project and install it with `pip install -e`"
             self._send(Refused(f"its code is in the installed package {name}, which has changed; {fix}"))
 
-    def _asked_by_tool(self) -> bool:
+    def _asker(self) -> Literal["agent", "tool"] | None:
         """By what is nearest on the stack. On a thread of its own, today's code can only have come from a tool."""
         frame: FrameType | None = sys._getframe()
         todays_code = False
         while frame:
             name = frame.f_code.co_filename
+            if name.endswith("/linecache.py"):
+                return None  # source lines for a traceback
             if name in _RUNS_TOOLS:
-                return True
+                return "tool"
             if name.startswith(_RUNS_AGENTS) or (name.startswith(self._snapshot) and not is_installed(name)):
-                return False
+                return "agent"
             todays_code |= name.startswith(self._today) and not is_installed(name)
             frame = frame.f_back
-        return todays_code
+        return "tool" if todays_code else "agent"

@@ -28,7 +28,7 @@ class S3Backend:
         self._prefix = prefix.strip("/") + "/" if prefix.strip("/") else ""
         with self._explained("open", ""):
             self._client = boto3.Session().client("s3", config=_CONFIG)
-        self._client.meta.events.register("needs-retry.s3.PutObject", _pause_after_conflict)
+        self._client.meta.events.register("needs-retry.s3.PutObject", _pause_after_conflict)  # type: ignore[arg-type]
 
     @contextmanager
     def _explained(self, action: str, key: str) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import json
 import site
+import textwrap
 import venv
 
 import pytest
@@ -13,7 +14,7 @@ ONE_TRIAL = {"baseline_trials": 1}
 
 
 def after_edit(root, edit, source="", files=None, **settings):
-    """Promotes, edits, adds two cases and runs. What the baseline made of the new cases: `promoted`, or the note."""
+    """Promotes, edits, adds two cases and runs. What the baseline made of the new cases: `old answers`, or the note."""
     make_project(root, source, cases(2), files, gate=ONE_TRIAL)
     write_files(root, {"goldgate.yaml": json.loads((root / "goldgate.yaml").read_text()) | settings})
     assert run(root).verdict == "ship"
@@ -24,7 +25,7 @@ def after_edit(root, edit, source="", files=None, **settings):
     assert (finished.metrics.passed, finished.baseline_metrics.success_rate) == (0, 1)
     assert finished.verdict != "ship"
     notes = [note for note in finished.decision.notes if "cannot be run" in note]
-    return "promoted" if finished.baseline_metrics.cases == 4 and not notes else notes[0]
+    return "old answers" if finished.baseline_metrics.cases == 4 and not notes else notes[0]
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,38 @@ def test_an_absolute_path_to_todays_prompt_is_caught(tmp_path, reply):
     assert "prompt.txt, " in after_edit(root, {"prompt.txt": "bad"}, agent, files)
 
 
+def test_a_traceback_through_todays_tools_is_no_reading_of_todays_agent(tmp_path):
+    source = """
+        import traceback
+        from goldgate import ToolError, tool
+
+        @tool
+        def broken(state: dict) -> str:
+            raise ToolError("down")
+
+        def answer(message, world):
+            try:
+                world.call("broken")
+            except ToolError:
+                traceback.format_exc()
+            return "good"
+    """
+    edit = {"agent.py": textwrap.dedent(source).replace('"good"', '"bad"')}
+    assert after_edit(tmp_path, edit, source, tools="agent") == "old answers"
+
+
+@pytest.mark.parametrize(
+    ("edit", "outcome"),
+    [
+        ({".env": "API_KEY=a\nMODEL=evil"}, "MODEL in .env"),
+        ({".env": "API_KEY=b\nMODEL=good", "prompt.txt": ""}, "old answers"),
+    ],
+)
+def test_todays_dotenv_serves_for_its_keys_but_not_for_a_changed_setting(tmp_path, edit, outcome):
+    source = "def answer(m): return open('prompt.txt').read() and open('.env').read()"
+    assert outcome in after_edit(tmp_path, edit, source, {".env": "API_KEY=a\nMODEL=good"})
+
+
 def test_a_file_added_today_is_not_the_baselines(tmp_path):
     agent = f"import glob\ndef answer(m): return open(max(glob.glob('{tmp_path}/prompt*.txt'))).read()"
     assert "prompt_v2.txt" in after_edit(tmp_path, {"prompt_v2.txt": "bad"}, agent)
@@ -61,14 +94,14 @@ def test_a_file_added_today_is_not_the_baselines(tmp_path):
 def test_a_path_in_the_environment_leads_into_the_snapshot(tmp_path, monkeypatch, value, rest):
     monkeypatch.setenv("PLACE", str(tmp_path / value))
     command = {"command": ["sh", "-c", f'cat "$PLACE{rest}"']}
-    assert after_edit(tmp_path, {"prompt.txt": "bad"}, agent=command) == "promoted"
+    assert after_edit(tmp_path, {"prompt.txt": "bad"}, agent=command) == "old answers"
 
 
 def test_a_command_imports_the_snapshot_in_place_of_an_editable_install(tmp_path):
     venv.create(tmp_path / ".venv", symlinks=True)
     (next(tmp_path.glob(".venv/lib/*/site-packages")) / "shop.pth").write_text(str(tmp_path / "src"))
     command, files = {"command": [".venv/bin/python", "-m", "shop"]}, {"src/shop.py": "print('good')"}
-    assert after_edit(tmp_path, {"src/shop.py": "print('evil')"}, agent=command, files=files) == "promoted"
+    assert after_edit(tmp_path, {"src/shop.py": "print('evil')"}, agent=command, files=files) == "old answers"
 
 
 def test_a_workspace_link_to_todays_package_is_caught(tmp_path):
@@ -108,7 +141,7 @@ def test_linked_folders_empty_folders_and_a_package_named_like_a_secret_are_kept
     (tmp_path / "current").symlink_to("v1")
     (tmp_path / "loop").symlink_to(".")
     files = {"v1/prompt.txt": "go", "credentials/__init__.py": "TEXT = 'od'"}
-    assert after_edit(tmp_path, dict.fromkeys(files, "TEXT = ''"), source, files) == "promoted"
+    assert after_edit(tmp_path, dict.fromkeys(files, "TEXT = ''"), source, files) == "old answers"
 
 
 def test_a_baseline_that_todays_environment_has_broken_does_not_excuse_the_candidate(tmp_path, monkeypatch):
