@@ -2,15 +2,19 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+# An installed wheel has bytecode. A checkout has none where PYTHONDONTWRITEBYTECODE is set.
+COMPILE := $(BIN)/python -m compileall -q goldgate flows tasks deployments datasets/*.py
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-long lint bench
+.PHONY: demo test test-long lint bench bench-all
 
 demo: $(UV)
 	$(UV) sync --frozen --inexact --no-dev --quiet
+	$(COMPILE)
 	$(BIN)/goldgate demo
 
 test: .venv/complete
+	$(COMPILE)
 	$(BIN)/pytest -n 2 --dist loadfile -m "not long"
 
 test-long: .venv/complete
@@ -25,7 +29,12 @@ lint: .venv/complete
 	cd build/staged && PYTHONPATH=. ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache --no-logo
 
 bench: .venv/complete
+	$(COMPILE)
 	$(BIN)/python benchmarks/peers.py
+
+bench-all: bench
+	set -e; for name in commands scale flows rate_limit ingest dashboard judge_cost canary gate; do \
+		$(BIN)/python benchmarks/$$name.py; done
 
 .venv/complete: $(UV) pyproject.toml uv.lock
 	$(UV) sync --locked --all-extras --quiet

@@ -7,18 +7,15 @@ Each peer gets an environment of its own under benchmarks/.peers. Contenders tak
 
 import argparse
 import json
-import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
+from processes import GOLDGATE, measured, write_project
 
 from goldgate.agents.standin import StandIn, text_of
 
@@ -52,61 +49,20 @@ def peer_python(name: str) -> Path:
     return python
 
 
-def write_project(folder: Path, cases: int, calls_model: bool = False) -> None:
-    with (folder / "cases.jsonl").open("w", encoding="utf-8") as file:
-        for number in range(cases):
-            text = f"Where is order {number}? It was due {number % 28 + 1} days ago."
-            checks = {"expected_output": text, "must_contain": ["order"], "must_match": ["^Where"]}
-            file.write(json.dumps({"case_id": f"case-{number}", "input": text, **checks}) + "\n")
-    claude = {"claude": {"model": "claude-haiku-5-5", "system": "Repeat.", "max_tokens": 100}}
-    settings = {"dataset": "cases.jsonl", "agent": claude if calls_model else {"python": "agent:answer"}}
-    (folder / "goldgate.yaml").write_text(json.dumps(settings), "utf-8")
-    (folder / "agent.py").write_text("def answer(message):\n    return message\n", "utf-8")
-
-
-def measured(command: list[str], folder: Path, model_url: str = "", memory: bool = False) -> tuple[float, float, str]:
-    """Wall seconds, the peak of the process tree's summed RSS in MB when asked for, and stdout."""
-    environment = {
-        **{name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ},
-        "HOME": str(folder.parent),
-        "DO_NOT_TRACK": "1",
-        "OTEL_SDK_DISABLED": "true",
-        "HF_HUB_OFFLINE": "1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "ANTHROPIC_API_KEY": "dummy",
-        "ANTHROPIC_BASE_URL": model_url or "http://127.0.0.1:9",
-    }
-    started, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=errors)
-        root = psutil.Process(process.pid)
-        while memory and process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (root, *root.children(recursive=True))))
-            time.sleep(0.02)
-        code = process.wait()
-        seconds = time.perf_counter() - started
-        for file in (out, errors):
-            file.seek(0)
-        if code:
-            raise SystemExit(f"{command} ended with {code}:\n{errors.read()}")
-        return seconds, peak / 1e6, out.read()
-
-
 def compare(work: Work, peers: list[str], repeats: int, model_url: str) -> None:
-    scratch = Path(tempfile.mkdtemp())
+    scratch, model = Path(tempfile.mkdtemp()), {"ANTHROPIC_BASE_URL": model_url}
     ours, theirs = scratch / "goldgate", scratch / "peer"
     for folder in (ours, theirs):
         folder.mkdir()
     write_project(ours, work.cases, work.calls_model)
-    goldgate = [str(Path(sys.executable).with_name("goldgate")), "run", "--concurrency", str(work.concurrency)]
+    goldgate = [GOLDGATE, "run", "--concurrency", str(work.concurrency)]
     commands = {"goldgate": goldgate}
     for name in peers:
         script = [str(peer_python(name)), str(HERE / "contenders" / f"run_{name.replace('-', '_')}.py")]
         for mode in ("default", "aiohttp") if work.calls_model else ("echo",):
             label = f"{name} on aiohttp" if mode == "aiohttp" else name
             commands[label] = [*script, str(ours / "cases.jsonl"), mode, str(work.concurrency)]
-    first, _, summary = measured([*goldgate, "--json"], ours, model_url)
+    first, _, summary = measured([*goldgate, "--json"], ours, model)
     assert json.loads(summary)["passed"] == work.cases, summary
     times: dict[str, list[float]] = {label: [] for label in commands}
     memory: dict[str, float] = {}
@@ -115,7 +71,7 @@ def compare(work: Work, peers: list[str], repeats: int, model_url: str) -> None:
             if times[label] and times[label][0] > _LONG_SECONDS:
                 continue
             folder = ours if label == "goldgate" else theirs
-            seconds, peak, printed = measured(command, folder, model_url, memory=turn == 0)
+            seconds, peak, printed = measured(command, folder, model, memory=turn == 0)
             assert label == "goldgate" or int(printed.split()[-1]) == work.cases, f"{label} passed {printed}"
             if turn == 0:
                 memory[label] = peak  # this turn also warms the caches, and its time does not count

@@ -74,7 +74,7 @@ def with_project(function: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def say(text: str) -> None:
+def say(text: str | bytes) -> None:
     """Writes a line to the real stdout, as it is."""
     click.echo(text, file=click.get_current_context().meta.get("stdout"))
 
@@ -84,7 +84,7 @@ def answer(as_json: bool, document: Any, text: str) -> None:
     if as_json:
         import msgspec
 
-        say(msgspec.json.format(msgspec.json.encode(document), indent=2).decode())
+        say(msgspec.json.format(msgspec.json.encode(document), indent=2))  # UTF-8, whatever the locale
     else:
         say(printable(text))
 

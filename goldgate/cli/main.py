@@ -44,11 +44,13 @@ def cli() -> None:
 def _fail(message: str, code: int) -> NoReturn:
     click.echo(printable(message), err=True)
     if "--json" in sys.argv:
-        click.echo(json.dumps({"error": message, "exit_code": code}, ensure_ascii=False))
+        click.echo(json.dumps({"error": message, "exit_code": code}))
     sys.exit(code)
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a verdict must get out whatever the locale
         sys.stdout.reconfigure(encoding="utf-8" if "--json" in sys.argv else None, errors="replace")
     try:

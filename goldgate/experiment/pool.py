@@ -22,6 +22,8 @@ from goldgate.project import Project
 from goldgate.trace import Message, Trace
 
 _TRIALS_PER_CORE = 64
+_WAITING_TRIALS_PER_CORE = 256
+"""For an agent that runs no code of the user's, and mostly waits. Each further process must load the SDK anew."""
 _LONE_WORKERS = 8
 _LOADING_SECONDS = 180
 _SILENCE_GRACE_SECONDS = 3
@@ -47,7 +49,7 @@ class Pool:
         self.observed = Observed()
         self._project, self._roles, self._limit_share = project, roles, limit_share
         self._concurrency, self._timeout = project.settings.concurrency, project.settings.timeout_seconds
-        self._processes = min(os.cpu_count() or 1, math.ceil(self._concurrency / _TRIALS_PER_CORE))
+        self._processes = {key: _processes_for(role, self._concurrency) for key, role in roles.items()}
         self._inbox: Inbox = SimpleQueue()
         self._workers: dict[Link, _Worker] = {}
         self._setups: dict[RoleKey, Setup] = {}
@@ -117,7 +119,7 @@ class Pool:
 
     def _worker_for(self, role: RoleKey) -> _Worker | None:
         alone = role in self._isolated
-        most = _LONE_WORKERS if alone else 1 if self._roles[role].function else self._processes
+        most = _LONE_WORKERS if alone else self._processes[role]
         capacity = 1 if alone else -(-self._concurrency // most)
         hired = 0
         for worker in self._workers.values():
@@ -227,6 +229,11 @@ class Pool:
             if worker.role[0] == "candidate":
                 suspects = self._suspects.setdefault(f"The agent's process {what}", set())
                 suspects.update((job.role, job.case.case_id, job.number) for job in worker.jobs.values())
+
+
+def _processes_for(role: Role, concurrency: int) -> int:
+    trials = _TRIALS_PER_CORE if {"python", "command"} & set(role.agent) else _WAITING_TRIALS_PER_CORE
+    return 1 if role.function else min(os.cpu_count() or 1, math.ceil(concurrency / trials))
 
 
 def _note(worker: _Worker, report: Happened) -> None:

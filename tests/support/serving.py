@@ -12,7 +12,7 @@ import psutil
 
 from support.processes import wait_until
 
-PATIENCE = 120
+PATIENCE = 90
 
 
 def api(url, path, body=None):

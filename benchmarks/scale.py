@@ -1,0 +1,31 @@
+"""Time and memory of `goldgate run` as the number of trials grows.
+
+    python benchmarks/scale.py [--sizes CASESxTRIALS ...]
+
+An echo agent with three code checks, on a golden set that is already versioned. Memory is the process tree's.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from processes import GOLDGATE, measured, write_project
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", nargs="+", default=["10000x1", "10000x10", "10000x100", "100000x1", "100000x10"])
+    print("| cases | trials | seconds | µs a trial | MB |\n|---|---|---|---|---|")
+    for size in parser.parse_args().sizes:
+        cases, trials = map(int, size.split("x"))
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            write_project(folder, cases)
+            measured([GOLDGATE, "run", "--tier", "dev"], folder)
+            seconds, peak, _ = measured([GOLDGATE, "run", "--trials", str(trials)], folder, memory=True)
+        total = cases * trials
+        print(f"| {cases:,} | {total:,} | {seconds:.1f} | {seconds / total * 1e6:.0f} | {peak:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
