@@ -66,6 +66,7 @@ class Batches:
         from anthropic import NotFoundError
 
         juror = next(iter(asks.values())).juror
+        juror.allowance.check()
         requests: list[Any] = [
             {"custom_id": key, "params": juror.model.request(question.system, question.data, **juror.options(question))}
             for key, (_, question) in asks.items()
@@ -84,6 +85,7 @@ class Batches:
             if key in wanted:
                 reply = juror.model.read(message, batch=True)
                 costs[key] = reply.call.cost_usd
+                juror.allowance.spend(reply.call.cost_usd)
                 with suppress(UnusableReply):
                     juror.cache.keep(key, wanted[key].question.read(reply.text, reply.call.stop_reason))
         self._collected.append(sent)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from goldgate.cases.case import Case
 from goldgate.errors import InputError
+from goldgate.evaluators.judge.allowance import Allowance
 from goldgate.evaluators.judge.cache import AnswerCache, Hearing
 from goldgate.evaluators.judge.juror import Ask, Juror
 from goldgate.evaluators.judge.panel import Decided, HearAll, Matter, Panel, Ruling
@@ -31,17 +32,17 @@ class Judge:
     """Its methods block, may be called from many threads, and may raise `RunStopped`."""
 
     def __init__(self, project: "Project", *, remember: bool = True) -> None:
-        """`remember=False` keeps answers out of the store. Production needs that: evidence quotes the raw trace."""
+        """`remember=False` is for production, whose evidence quotes raw traces and whose spend is capped by the day."""
         if project.settings.judge is None:
             raise InputError("No judge is set. Add `judge: {model: claude-sonnet-5-6}` to goldgate.yaml.")
         self.settings = settings = project.settings.judge
         self.version = judge_version(settings)
         self._project = project
         cache = AnswerCache(project.store if remember else None, self.version)
-        jurors = [
-            Juror(model, seat, project, settings, cache) for seat, model in enumerate((settings, *settings.panel))
-        ]
-        stronger = Juror(settings.escalate_to, len(jurors), project, settings, cache) if settings.escalate_to else None
+        self.allowance = Allowance(project.settings.max_spend_usd if remember else None)
+        shared = project, settings, cache, self.allowance
+        jurors = [Juror(model, seat, *shared) for seat, model in enumerate((settings, *settings.panel))]
+        stronger = Juror(settings.escalate_to, len(jurors), *shared) if settings.escalate_to else None
         self._panel = Panel(jurors, stronger, settings.min_confidence)
 
     def grade(self, case: Case, trace: Trace) -> list[Score]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from goldgate.agents.models import Model
 from goldgate.agents.settings import ModelEndpoint
 from goldgate.errors import Unavailable
+from goldgate.evaluators.judge.allowance import Allowance
 from goldgate.evaluators.judge.cache import AnswerCache, Hearing
 from goldgate.evaluators.judge.prompt import Question, UnusableReply, quoted
 from goldgate.evaluators.judge.settings import JudgeSettings
@@ -32,11 +33,18 @@ def open_model(project: "Project", endpoint: ModelEndpoint) -> Model:
 
 class Juror:
     def __init__(
-        self, endpoint: ModelEndpoint, seat: int, project: "Project", settings: JudgeSettings, cache: AnswerCache
+        self,
+        endpoint: ModelEndpoint,
+        seat: int,
+        project: "Project",
+        settings: JudgeSettings,
+        cache: AnswerCache,
+        allowance: Allowance,
     ) -> None:
         """`seat` keeps apart the answers of a model that sits on a panel twice."""
         self.endpoint, self.seat, self.name, self.cache = endpoint, seat, endpoint.model, cache
         self.model, self._most_characters = open_model(project, endpoint), settings.max_trace_characters
+        self.allowance = allowance
 
     def can_read(self, question: Question) -> bool:
         return len(question.data) <= self._most_characters
@@ -51,8 +59,10 @@ class Juror:
             return Hearing(None, problem=f"the trace has {size}, and is never cut")
         costs, problem = [], ""
         for attempt in range(1, ATTEMPTS + 1):
+            self.allowance.check()
             try:
                 reply = self.model.ask(question.system, question.data, **self.options(question, attempt))
+                self.allowance.spend(reply.call.cost_usd)
                 costs.append(reply.call.cost_usd)
                 return Hearing(question.read(reply.text, reply.call.stop_reason), total_cost(costs))
             except UnusableReply as error:

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
+
+from msgspec.structs import replace
 
 from goldgate.cases.case import Case
 from goldgate.evaluators.judge.calibration import ALL_LABELS, RANDOM_LABELS, Calibration, calibrations
@@ -29,7 +31,7 @@ def judge_findings(
     candidate_results: ByCase,
     baseline_results: ByCase,
 ) -> tuple[list[Reason], list[str]]:
-    """Reasons that withhold ship, and notes."""
+    """Reasons that withhold ship, and notes. What comparing side by side costs is added to `candidate_results`."""
     settings = project.settings.judge
     if judge_version is None:
         return [], []
@@ -110,10 +112,17 @@ def _side_by_side(
     project: "Project", cases: Sequence[Case], candidate: ByCase, baseline: ByCase, notes: list[str]
 ) -> list[Reason]:
     from goldgate.evaluators.judge.judge import Judge
+    from goldgate.evaluators.judge.juror import total_cost
     from goldgate.evaluators.judge.pairwise import compare_sides
 
     with closing(Judge(project)) as judge:
+        results = [result for own in candidate.values() for result in own]
+        judge.allowance.spend(sum((result.cost_usd or 0) + (result.harness_cost_usd or 0) for result in results))
         found = compare_sides(judge, project.store, cases, candidate, baseline)
+    if found.cost_usd != 0:
+        # A run's totals are sums over its trials. The result itself may be shared with a stored run, so it is replaced.
+        own = cast(list[Result], next(own for own in candidate.values() if own))
+        own[0] = replace(own[0], harness_cost_usd=total_cost([own[0].harness_cost_usd, found.cost_usd]))
     if found.unusable or (found.win_rate_interval and found.win_rate_interval[1] < 0.5):
         return [Reason("review", "pairwise", found.text, found.lost_cases)]
     notes.append(found.text)
