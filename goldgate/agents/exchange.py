@@ -1,19 +1,22 @@
 """The JSON exchange with an agent outside this process: one request and one response for each user message."""
 
 import json
+import re
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from goldgate.agents.kinds.base import Agent, AgentFailed
-from goldgate.agents.plain import MAX_CHARACTERS, TooLarge, plain, valid_text
+from goldgate.agents.plain import MAX_CHARACTERS, TooLarge, as_text, plain, valid_text
 from goldgate.agents.tool_server import ToolServer
 from goldgate.agents.world import World
 from goldgate.errors import InputError, Unavailable
 from goldgate.trace import ToolCall, Trace
 
 MAX_RESPONSE_BYTES = 4 * MAX_CHARACTERS
+_MOST_OPENINGS = 1000
+_OPENING, _LINE_END = re.compile(r"^\{", re.MULTILINE), re.compile(r"[ \t\r]*$", re.MULTILINE)
 _Tokens = Annotated[int, Meta(ge=0, le=10**12)]
 _Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 
@@ -41,6 +44,13 @@ class _Response(Struct):
     model_calls: list[_Usage] = []
     tool_calls: list[_OwnCall] = []
     cost_usd: _Dollars | None = None
+
+
+_FAILURE_FIELDS = {
+    *_Response.__struct_fields__,
+    *("code", "status", "statusCode", "message", "detail", "details", "stack", "type", "kind", "path", "timestamp"),
+}
+"""With those that web frameworks put beside `error`."""
 
 
 class RemoteAgent(Agent):
@@ -82,12 +92,14 @@ async def read_response(stream: Any) -> bytes:
 
 
 def _read(data: bytes, world: World) -> object:
-    """Anything but the documented response is the reply itself. Lines of logging may come before a response."""
+    """Anything but the documented response is the reply itself. Lines of logging may stand around a response."""
     text = data.decode("utf-8-sig", errors="replace").strip()
-    if (envelope := _envelope(text) or _envelope(text.rpartition("\n")[2])) is None:
+    if not text:
+        raise AgentFailed('it gave no response; an empty reply is {"output": ""}')
+    if (envelope := _envelope(text)) is None:
         return text
     try:
-        response = msgspec.convert(plain(envelope, "the response"), _Response)
+        response = msgspec.convert(_given(plain(envelope, "the response")), _Response)
     except msgspec.ValidationError as error:
         raise AgentFailed(f"its response does not follow the exchange: {error}") from error
     for usage in response.model_calls:
@@ -104,11 +116,29 @@ def _read(data: bytes, world: World) -> object:
 
 
 def _envelope(text: str) -> dict[str, Any] | None:
-    try:
-        value = json.loads(text) if text.startswith("{") else None
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(value, dict):
-        return None
-    failed = bool(value.get("error") or value.get("unavailable")) and value.keys() <= set(_Response.__struct_fields__)
-    return value if "output" in value or failed else None
+    """A failure that ends the text, or else the last object with `output` that has its lines to itself."""
+    found, decoder, end = None, json.JSONDecoder(), 0
+    for opening in list(_OPENING.finditer(text))[-_MOST_OPENINGS:]:
+        if opening.start() >= end:
+            try:
+                value, end = decoder.raw_decode(text, opening.start())
+            except (ValueError, RecursionError):
+                continue
+            failed = end == len(text) and _is_failure(value)
+            if failed or ("output" in value and _LINE_END.match(text, end)):
+                found = value
+    return found
+
+
+def _is_failure(value: dict[str, Any]) -> bool:
+    """Beside fields of the agent's own, `error` may be part of a structured reply."""
+    return bool(value.get("error") or value.get("unavailable")) and value.keys() <= _FAILURE_FIELDS
+
+
+def _given(envelope: dict[str, Any]) -> dict[str, Any]:
+    """Without what typed languages write for a field that is not set: null, and an empty or false `error`."""
+    for name in ("model_calls", "tool_calls"):
+        if isinstance(envelope.get(name), list):
+            envelope[name] = [_given(call) if isinstance(call, dict) else call for call in envelope[name]]
+    envelope["error"] = as_text(envelope["error"]) if envelope.get("error") else None
+    return {name: value for name, value in envelope.items() if value is not None}

@@ -114,6 +114,9 @@ def test_an_mcp_client_lists_and_calls_the_tools(serve, mode):
     [
         (500, "boom", AgentFailed),
         (200, {"error": "boom"}, AgentFailed),
+        (200, {"error": {"message": "boom"}, "code": 5}, AgentFailed),
+        (200, 'starting\n{\n  "error": "boom"\n}', AgentFailed),
+        (204, "", AgentFailed),
         (200, {"output": "x", "cost_usd": "free"}, AgentFailed),
         (200, {"unavailable": True}, Unavailable),
         (503, "", Unavailable),
@@ -124,6 +127,24 @@ def test_an_mcp_client_lists_and_calls_the_tools(serve, mode):
 )
 def test_each_failure_of_an_http_agent_has_its_own_consequence(serve, status, body, meaning):
     assert type(attempt(serve(lambda request, headers: (status, body)))[1]) is meaning
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"output": "ok", "error": "", "model_calls": None, "tool_calls": [{"name": "a", "args": None, "error": ""}]},
+        {"output": "ok", "error": False, "unavailable": None, "tool_calls": [{"name": "a"}]},
+        '{"level": "info"}\n{\n"output": "ok",\n"tool_calls": [\n{"name": "a"}\n]\n}\r\nbye',
+    ],
+)
+def test_a_response_is_read_with_unset_fields_and_amid_logging(serve, body):
+    trace = play(serve(lambda request, headers: (200, body)))
+    assert (trace.output, [(call.name, call.succeeded) for call in trace.tool_calls]) == ("ok", [("a", True)])
+
+
+def test_a_structured_reply_may_have_an_error_field(serve):
+    body = '{"order": "A1", "error": "not found"}'
+    assert play(serve(lambda request, headers: (200, body))).output == body
 
 
 def test_a_throttled_http_agent_is_asked_again(serve):
