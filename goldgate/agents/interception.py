@@ -14,10 +14,12 @@ from goldgate.agents.coroutines import drive
 from goldgate.agents.dialects import ChatCompletions, Messages
 from goldgate.agents.faults import MODEL_STATUS, RETRY_AFTER_SECONDS
 from goldgate.agents.observation import Observation
+from goldgate.agents.overheard import Overheard
 from goldgate.agents.pacing import limiter_for, paced
 from goldgate.agents.refusals import INJECTED_HEADER, ModelRejected, Throttled, refusal
 from goldgate.agents.scrubbing import scrub
 from goldgate.errors import Unavailable, describe
+from goldgate.production.traces.chat import decoded
 from goldgate.trace import ModelCall
 
 _PROVIDERS = {
@@ -67,6 +69,7 @@ class _Exchange:
         self._recorder = observation.world.recorder
         self._response: Any = None
         self._key = hash(request.content)
+        self._overheard = observation.overheard = observation.overheard or Overheard()
 
     @classmethod
     def of(cls, httpx: Any, client: Any, request: Any, *, blocking: bool) -> "_Exchange | None":
@@ -74,8 +77,11 @@ class _Exchange:
             return None
         for provider, pattern in _PROVIDERS.items():
             if (found := pattern.search(request.url.path)) and (observation := Observation.current(spends=True)):
-                model = found.groupdict().get("model") or json.loads(request.content).get("model")
-                return cls(httpx, request, observation, ModelCall(str(model), provider), blocking)
+                body = json.loads(request.content)
+                model = found.groupdict().get("model") or body.get("model")
+                exchange = cls(httpx, request, observation, ModelCall(str(model), provider), blocking)
+                exchange._overheard.request(body)
+                return exchange
         return None
 
     async def run(self, sending: Any) -> Any:
@@ -127,13 +133,15 @@ class _Exchange:
         for key, trouble in list(troubles.items()):
             if key == self._key or not isinstance(trouble, Unavailable):
                 troubles.pop(key, None)
-        if not (whole and self._meter(response.content)):
+        body = decoded(response.text) if whole else None
+        self._overheard.reply(body)
+        if not self._meter(body):
             self._observation.unmetered.append(self._call.model)
 
-    def _meter(self, content: bytes) -> bool:
+    def _meter(self, body: Any) -> bool:
         call = self._call
         try:
-            reply = (ChatCompletions() if call.provider == "openai" else Messages()).read(json.loads(content), call)
+            reply = (ChatCompletions() if call.provider == "openai" else Messages()).read(body, call)
         except (ValueError, LookupError, TypeError, AttributeError):
             return False
         if call.provider == "openai":

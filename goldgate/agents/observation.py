@@ -12,6 +12,7 @@ from goldgate.agents.world import World
 from goldgate.errors import InputError, Unavailable
 
 if TYPE_CHECKING:
+    from goldgate.agents.overheard import Overheard
     from goldgate.production.traces.span import Span
 
 _SDKS = frozenset(("anthropic", "openai", "groq"))
@@ -26,6 +27,7 @@ class Observation:
     requests = 0
     """How many requests to a model were seen."""
     last_was_injected = False
+    overheard: "Overheard | None" = None
 
     def __init__(self, world: World, setup: StageSetup) -> None:
         self.world, self.setup = world, setup

@@ -86,6 +86,8 @@ def _meaning(error: BaseException) -> Exception | None:
         return refusal(status, str(error), {}, "Bedrock") if isinstance(status, int) else None
     if kind.__name__ in _OUTAGE_NAMES and (from_sdk or kind.__module__.startswith("strands.")):
         return Unavailable(f"{place} is unavailable: {scrub(describe(error))}")
+    if _broke_off(error):
+        return Unavailable(f"{place} broke off its reply: {scrub(describe(error))}")
     if isinstance(error, TypeError) and "Could not resolve authentication" in str(error):
         return InputError("There is no key for the model. Set ANTHROPIC_API_KEY.")
     if not from_sdk:
@@ -98,6 +100,12 @@ def _meaning(error: BaseException) -> Exception | None:
     if kind.__name__ in ("CredentialsError", "OpenAIError", "UserError") and "key" in str(error).lower():
         return InputError(f"There is no usable key for the model: {scrub(str(error))}")
     return None
+
+
+def _broke_off(error: BaseException) -> bool:
+    """In the middle of a stream, an SDK lets the error of its HTTP library through."""
+    headers = getattr(vars(error).get("_request"), "headers", ())
+    return any(kind.__name__ == "TransportError" for kind in type(error).__mro__) and "x-stainless-lang" in headers
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:

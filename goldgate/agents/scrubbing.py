@@ -1,4 +1,7 @@
-"""Error text that is safe to store: no credentials, valid Unicode, a bounded length."""
+"""Error text that is safe to store: no credentials, valid Unicode, a bounded length.
+
+It hides more than `credentials.Mask`, which must leave graded text as it is wherever it is in doubt.
+"""
 
 import os
 import re

@@ -1,5 +1,6 @@
 """The OpenTelemetry spans of a Python agent, as calls in its trace."""
 
+import math
 import sys
 from collections import Counter
 from typing import Any
@@ -19,6 +20,8 @@ from goldgate.trace import ModelCall, ToolCall, Trace
 
 _MAX_SPANS = 20_000
 _ASKING = ("tool_use", "tool_call", "tool_calls")
+_OUTPUT_TOOL = "final_result"
+"""How pydantic-ai gets a structured reply."""
 
 
 class _Collector(SpanProcessor):
@@ -71,7 +74,8 @@ def add_spans(observation: Observation, trace: Trace) -> None:
             model_call.cost_usd = cost_usd(model_call, recorder.costs)
     trace.model_calls += added + [ModelCall(model) for model in observation.unmetered[len(added) :]]
     recorded = [(at - began, call) for at, call in zip(recorder.call_times, trace.tool_calls, strict=True)]
-    if new := _new_tool_calls(seen, recorded):
+    new = _new_tool_calls(_tool_calls(observation, seen, began), recorded)
+    if new := [(at, call) for at, call in new if _was_made(call, observation)]:
         placed = [(at, 0, call) for at, call in recorded] + [(at, 1, _as_recorded(c, observation)) for at, c in new]
         placed.sort(key=lambda entry: entry[0])
         steps: dict[tuple[int, int], int] = {}
@@ -94,27 +98,55 @@ def _new_model_calls(spanned: list[ModelCall], recorded: list[ModelCall], *, int
     return new
 
 
-def _new_tool_calls(seen: Trace, recorded: list[tuple[float, ToolCall]]) -> list[tuple[float, ToolCall]]:
-    """Each with its time. A span stands for a recorded call if it has its name, or wraps it under another."""
+def _tool_calls(observation: Observation, seen: Trace, began: float) -> list[tuple[float, ToolCall]]:
+    """Each with its time. The agent's requests serve where no tool has a span, unless the spans show more."""
+    overheard = observation.overheard.calls[:] if observation.overheard else []
+    if len(overheard) >= len(seen.tool_calls) and all(call.started_seconds is None for call in seen.tool_calls):
+        return [(at - began, replace(call, error=call.error and scrub(call.error))) for at, call in overheard]
+    # A call that shows only in messages has no time: it follows the model call that asked for it.
+    asked = [(c.started_seconds or 0.0) + (c.seconds or 0.0) for c in seen.model_calls if c.stop_reason in _ASKING]
+    return [
+        (call.started_seconds or (asked[call.step] if call.step < len(asked) else 0.0), call)
+        for call in seen.tool_calls
+    ]
+
+
+def _new_tool_calls(
+    seen: list[tuple[float, ToolCall]], recorded: list[tuple[float, ToolCall]]
+) -> list[tuple[float, ToolCall]]:
+    """A span stands for a recorded call if it has its name, or wraps it under another."""
     twins: dict[str, list[float]] = {}
     for at, call in recorded:
         twins.setdefault(call.name, []).append(at)
-    names = {call.name for call in seen.tool_calls}
+    names = {call.name for _, call in seen}
     wrapped = [at for at, call in recorded if call.name not in names]
-    # A call that shows only in messages has no time: it follows the model call that asked for it.
-    asked = [(c.started_seconds or 0.0) + (c.seconds or 0.0) for c in seen.model_calls if c.stop_reason in _ASKING]
     new, moment = [], 0.0
-    for call in seen.tool_calls:
+    for asked_at, call in seen:
         if twins.get(call.name):
             moment = twins[call.name].pop(0)
         elif call.started_seconds is None:
-            moment = max(moment, asked[call.step] if call.step < len(asked) else 0.0)
-            new.append((moment, call))
+            moment = max(moment, asked_at)
+            # It is unknown which call of a step wrapped which, so they all count unless each can have wrapped one.
+            until = min((at for at, _ in seen if at > asked_at), default=math.inf)
+            strangers = sum(other.step == call.step and other.name not in twins for _, other in seen)
+            if not 0 < strangers <= sum(asked_at <= at < until for at in wrapped):
+                new.append((moment, call))
         else:
             moment = call.started_seconds
             if not any(moment <= at <= moment + (call.seconds or 0.0) for at in wrapped):
                 new.append((moment, call))
     return new
+
+
+def _was_made(call: ToolCall, observation: Observation) -> bool:
+    """A call with no span is only what the model asked for. It counts unless we know that it did not run."""
+    world = observation.world
+    if call.started_seconds is not None:
+        return True
+    if call.name in world.toolbox.names:
+        return not world.recorder.tool_calls  # an agent that acts through the world has held this one back
+    forced = observation.overheard is not None and call.name in observation.overheard.forced
+    return not (call.name.startswith(_OUTPUT_TOOL) or (forced and call.result is None))
 
 
 def _as_recorded(call: ToolCall, observation: Observation) -> ToolCall:

@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import anthropic
 import openai
 import pytest
-from pydantic_ai import Agent, ModelHTTPError
+from pydantic_ai import Agent, ModelHTTPError, ToolOutput
 
 from goldgate import InputError
 from goldgate.agents.stage import Stage
@@ -83,9 +85,43 @@ async def framework_with_own_tools(message):
     return await Agent(f"anthropic:{MODEL}", tools=[lookup, refund]).run(message)
 
 
-@pytest.mark.parametrize("agent", [sdk_with_world, sdk_with_own_tools, framework_with_world, framework_with_own_tools])
-def test_model_calls_tool_calls_tokens_and_cost_reach_the_trace_once(serve, agent):
+def openai_with_own_tools(message):
+    messages = [{"role": "user", "content": message}]
+    with openai.OpenAI() as client:
+        while (reply := client.chat.completions.create(model=MODEL, messages=messages).choices[0].message).tool_calls:
+            messages += [reply, *({"role": "tool", "tool_call_id": c.id, "content": "ok"} for c in reply.tool_calls)]
+    return reply.content
+
+
+def streaming_with_own_tools(message):
+    messages = [{"role": "user", "content": message}]
+    with anthropic.Anthropic() as client:
+        while True:
+            with client.messages.stream(model=MODEL, max_tokens=99, messages=messages) as stream:
+                reply = stream.get_final_message()
+            if not (uses := [block for block in reply.content if block.type == "tool_use"]):
+                return reply.content[0].text
+            results = [{"type": "tool_result", "tool_use_id": use.id, "content": "ok"} for use in uses]
+            messages += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results}]
+
+
+@pytest.mark.parametrize(
+    ("agent", "spans_have_content"),
+    [
+        *(
+            (agent, True)
+            for agent in (sdk_with_world, sdk_with_own_tools, framework_with_world, framework_with_own_tools)
+        ),
+        *(
+            (agent, False)
+            for agent in (sdk_with_world, sdk_with_own_tools, openai_with_own_tools, streaming_with_own_tools)
+        ),
+    ],
+)
+def test_model_calls_tool_calls_tokens_and_cost_reach_the_trace_once(serve, monkeypatch, agent, spans_have_content):
     serve(metered)
+    if not spans_have_content:
+        monkeypatch.delenv("ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE")
     stimuli = [Stimulus(str(number), "hi", initial_state=STATE) for number in range(3)]
     for trace, error in play_all(Stage(setup(costs=PRICES), agent, TOOLS), stimuli):
         assert error is None
@@ -106,6 +142,67 @@ def test_a_frameworks_tool_that_wraps_a_worlds_tool_counts_once(serve):
         return await Agent(f"anthropic:{MODEL}", tools=[find]).run(message)
 
     assert [call.name for call in play(agent, TOOLS, initial_state=STATE).tool_calls] == ["lookup"]
+
+
+@pytest.mark.parametrize(("asked", "made"), [(["find"], ["lookup"]), (["find", "wipe"], ["find", "wipe", "lookup"])])
+def test_a_bare_loops_tool_that_wraps_a_worlds_tool_counts_once_and_hides_no_other(serve, asked, made):
+    serve(lambda request: [tool_use(name) for name in asked] if len(request["messages"]) == 1 else "ok")
+
+    def agent(message, world):
+        return bare_loop(message, [], lambda use: str(use.name == "find" and world.call("lookup", order_id="A1")))
+
+    assert [call.name for call in play(agent, TOOLS, initial_state=STATE).tool_calls] == made
+
+
+def test_a_call_that_the_agent_kept_from_the_world_was_not_made(serve):
+    serve(look_then_refund)
+
+    def guarded(message, world):
+        def run(use):
+            return "Not allowed." if use.name == "refund" else world.answer(use.name, use.input)[0]
+
+        return bare_loop(message, world.tools, run)
+
+    assert [call.name for call in play(guarded, TOOLS, initial_state=STATE).tool_calls] == ["lookup", "lookup"]
+
+
+def test_a_repeated_call_counts_twice_from_a_server_that_repeats_its_ids(serve):
+    use = {**tool_use("refund", order_id="A1", amount=1), "id": "call_0"}
+    serve(lambda request: [use] if len(request["messages"]) < 5 else "ok")
+    assert [(call.name, call.result) for call in play(sdk_with_own_tools, TOOLS).tool_calls] == [("refund", "ok")] * 2
+
+
+def test_a_tool_that_only_shapes_the_reply_is_no_call(serve):
+    serve(lambda request: [tool_use(request["tools"][0]["name"], response=7)])
+
+    def forcing(message):
+        tools, choice = [{"name": "extract", "input_schema": {}}], {"type": "tool", "name": "extract"}
+        messages = [{"role": "user", "content": message}]
+        with anthropic.Anthropic() as client:
+            reply = client.messages.create(
+                model=MODEL, max_tokens=9, messages=messages, tools=tools, tool_choice=choice
+            )
+        return reply.content[0].input["response"]
+
+    async def typed(message):
+        return await Agent(f"anthropic:{MODEL}", output_type=ToolOutput(int)).run(message)
+
+    assert [(trace.output, trace.tool_calls) for trace in (play(forcing), play(typed))] == [("7", [])] * 2
+
+
+def test_a_stream_that_breaks_off_is_the_providers_failure():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: 99\r\n\r\nevent:")
+
+    def agent(message):
+        with anthropic.Anthropic(base_url=f"http://127.0.0.1:{server.server_port}") as client:
+            return list(client.messages.create(model=MODEL, max_tokens=9, messages=[], stream=True))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        assert isinstance(attempt(agent)[1], Unavailable)
 
 
 def test_a_streamed_call_is_metered_through_its_span(serve):

@@ -63,7 +63,7 @@ class PythonAgent(Agent):
         return reply
 
     def finish(self, world: World, trace: Trace) -> None:
-        if (observation := world.notes.get("observation")) and (observation.spans or observation.unmetered):
+        if (observation := world.notes.get("observation")) and (observation.spans or observation.requests):
             from goldgate.agents.telemetry import add_spans
 
             add_spans(observation, trace)
