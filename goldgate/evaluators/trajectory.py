@@ -1,12 +1,12 @@
 """The calls that an agent made, against the calls that a case expects."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
 from goldgate.agents.tools import APPROVAL_TOOL
 from goldgate.cases.case import Case, ExpectedCall
-from goldgate.evaluators.matching import Mismatch, matches, mismatches
+from goldgate.evaluators.matching import Mismatch, canonical, is_matcher, matches, member, mismatches
 from goldgate.evaluators.pairing import Pairing, pair_up
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.wording import show_call, some, verdict
@@ -45,6 +45,23 @@ def _steps(case: Case, trace: Trace) -> list[ToolCall]:
     ]
 
 
+def _options(expected: Sequence[ExpectedCall], calls: list[ToolCall]) -> Iterator[list[int]]:
+    """The calls that fit each expected one. Plain arguments are looked up, so that not every pair needs a match."""
+    indexes: dict[tuple[str, ...], dict[Hashable, list[int]]] = {}
+
+    def signature(call: ExpectedCall | ToolCall, keys: tuple[str, ...]) -> Hashable:
+        return call.name, *(canonical(member(call.args or {}, key)) for key in keys)
+
+    for wanted in expected:
+        args = wanted.args if wanted.args and not is_matcher(wanted.args) else {}
+        keys = tuple(key for key, value in args.items() if not isinstance(value, dict | list | tuple))
+        if keys not in indexes:
+            indexes[keys] = {}
+            for at, call in enumerate(calls):
+                indexes[keys].setdefault(signature(call, keys), []).append(at)
+        yield [at for at in indexes[keys].get(signature(wanted, keys), ()) if fits(wanted, calls[at])]
+
+
 def _ordered_prefix(options: list[list[int]], calls: list[ToolCall]) -> int:
     """How many of the expected calls are made in order, a parallel step having no order within it.
 
@@ -79,7 +96,7 @@ def expected_tools(case: Case, trace: Trace) -> list[Score]:
         return [verdict("expected_tools", problems, details=unneeded)]
 
     calls = _steps(case, trace)
-    options = [[at for at, call in enumerate(calls) if fits(wanted, call)] for wanted in expected]
+    options = list(_options(expected, calls))
     pairs = pair_up(options)
     paired = set(pairs.values())
     missing = [wanted for at, wanted in enumerate(expected) if at not in pairs]
