@@ -110,7 +110,9 @@ class Rounds:
     def _arrive(self, job: Job, trial: Trial, *, counts_for_outage: bool) -> None:
         trace = trial.trace
         if trace.cost_usd is not None or trace.harness_cost_usd:
-            self._spend((trace.cost_usd or 0) + (trace.harness_cost_usd or 0))
+            self._spend(usd := (trace.cost_usd or 0) + (trace.harness_cost_usd or 0))
+            if judge := self._bench.grader.judge:
+                judge.allowance.spend(usd)
         if self._cap and trace.cost_usd is None and not trace.error_kind:
             raise RunStopped(
                 f"A spend cap of ${self._cap:g} is set, but the cost of agent {job.role[1]!r} is unknown, so the cap"

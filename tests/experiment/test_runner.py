@@ -2,6 +2,7 @@
 
 import pytest
 
+from goldgate.agents.standin import StandIn
 from goldgate.errors import InputError, RunStopped
 from goldgate.experiment.history import load_results, load_trials
 from goldgate.project import load_project
@@ -144,6 +145,15 @@ def test_the_spend_cap_stops_resumably_and_nothing_is_paid_twice(tmp_path):
     assert load_project(tmp_path).store.backend.keys("runs/") == []
     metrics = run(tmp_path).metrics
     assert (metrics.trials, metrics.cost_usd, (tmp_path / "calls.txt").read_text()) == (4, pytest.approx(0.04), "....")
+
+
+def test_the_judge_spends_nothing_once_the_agent_has_reached_the_cap(tmp_path):
+    with StandIn(lambda request: "unused") as server:
+        judge = {"model": "claude-sonnet-5-6", "base_url": server.url}
+        make_project(tmp_path, rows=cases(1, required_conditions=["is kind"]), costs={"per_trial_usd": 1}, judge=judge)
+        with pytest.raises(RunStopped, match="cap"):
+            run(tmp_path, max_spend_usd=1)
+    assert server.requests == []
 
 
 def test_an_unknown_cost_under_a_cap_is_a_message(tmp_path):
