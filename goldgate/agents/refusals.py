@@ -14,6 +14,8 @@ _QUOTA_SIGNS = (
     "insufficient_quota",
     "billing_error",
     "spend_limit_reached",
+    "spend limit",
+    "usage limit",
     "credit balance is too low",
     "reached your specified",
     "exceeded your current quota",

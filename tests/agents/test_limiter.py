@@ -10,11 +10,11 @@ import pytest
 from goldgate.agents import limiter as limiter_module
 from goldgate.agents.coroutines import drive
 from goldgate.agents.limiter import Limiter, Turn
-from goldgate.agents.refusals import retry_after
+from goldgate.agents.refusals import Throttled, refusal, retry_after
 from goldgate.agents.stage import Stage
 from goldgate.agents.standin import StandIn
 from goldgate.agents.stimulus import Stimulus
-from goldgate.errors import Unavailable
+from goldgate.errors import RunStopped, Unavailable
 from support.stages import play_all, setup
 
 START = 1_000_000.3
@@ -140,3 +140,15 @@ def test_no_case_is_lost_to_a_real_rate_limit(tmp_path):
         played = play_all(stage, [Stimulus(str(number), "hi") for number in range(150)])
     assert [(trace.output, error) for trace, error in played] == [("ok", None)] * 150
     assert len(server.requests) == 150
+
+
+@pytest.mark.parametrize(
+    ("said", "meaning"),
+    [
+        ("This request would exceed your organization's monthly spend limit.", RunStopped),
+        ("You have reached your API usage limits.", RunStopped),
+        ("Quota exceeded for requests per minute.", Throttled),
+    ],
+)
+def test_a_429_for_a_spent_quota_is_told_from_throttling(said, meaning):
+    assert type(refusal(429, said, {}, "host")) is meaning
