@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _SDKS = frozenset(("anthropic", "openai", "groq"))
 _WATCHED = _SDKS | {"pydantic_ai", "strands"}
-_playing: "ContextVar[Observation | None]" = ContextVar("goldgate_observation", default=None)
+playing: "ContextVar[Observation | None]" = ContextVar("goldgate_observation", default=None)
 
 
 class Observation:
@@ -39,8 +39,8 @@ class Observation:
 
     @classmethod
     def current(cls, *, spends: bool) -> "Observation | None":
-        """A thread that the agent started carries no context: with several trials in play, their cost is unknown."""
-        if found := _playing.get():
+        """A bare thread may serve any trial: with several in play, their cost is unknown."""
+        if found := playing.get():
             return found
         candidates = list(cls.active)
         if len(candidates) == 1:
@@ -50,12 +50,12 @@ class Observation:
         return None
 
     def __enter__(self) -> None:
-        self._outside = _playing.set(self)
+        self._outside = playing.set(self)
         self.active.add(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.active.discard(self)
-        _playing.reset(self._outside)
+        playing.reset(self._outside)
         if error is not None and not isinstance(error, Exception):
             return
         if self.troubles:
@@ -78,8 +78,10 @@ def observe_sdks() -> None:
 def _attach() -> None:
     if not _SDKS.isdisjoint(sys.modules):
         from goldgate.agents.interception import intercept
+        from goldgate.agents.threads import follow_threads
 
         intercept()
+        follow_threads()
     if "opentelemetry.trace" in sys.modules:
         from goldgate.agents.telemetry import collect_spans
 

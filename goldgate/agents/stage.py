@@ -43,6 +43,10 @@ class Stage:
         self.blocking = self.agent.blocking
         if not isinstance(self.agent, PythonAgent):
             _ = self.toolbox.schemas  # built now, and not on the first trial's clock
+        elif self.toolbox.names:
+            from goldgate.agents.threads import follow_threads
+
+            follow_threads()
 
     def scene(self, stimulus: Stimulus, index: int, on_event: Callable[[Event], None]) -> "Scene":
         """`index` seeds the faults. `on_event` hears of each call as it ends, so it outlives a process that dies."""

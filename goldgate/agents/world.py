@@ -1,6 +1,7 @@
 """One trial's private state, tools and faults."""
 
 import copy
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -118,15 +119,15 @@ class World:
         cost_usd: float | None = None,
     ) -> None:
         """Records a model call that goldgate cannot see. `input_tokens` leaves out the cached ones."""
-        counts = map(int, (input_tokens, cache_read_tokens, cache_write_tokens, output_tokens))
+        counts = [int(_amount(count)) for count in (input_tokens, cache_read_tokens, cache_write_tokens, output_tokens)]
         self.recorder.admit()
-        call = ModelCall(valid_text(model), cost_usd=None if cost_usd is None else float(cost_usd))
+        call = ModelCall(valid_text(model), cost_usd=None if cost_usd is None else _amount(cost_usd))
         call.input_tokens, call.cache_read_tokens, call.cache_write_tokens, call.output_tokens = counts
         self.recorder.add(call)
 
     def add_cost(self, usd: float) -> None:
         """Records other spending."""
-        self.recorder.add_cost(float(usd))
+        self.recorder.add_cost(_amount(usd))
 
     # The rest is for goldgate's own use.
 
@@ -286,6 +287,12 @@ class World:
         function.__doc__, function.__annotations__ = schema["description"], {**hints, "return": str}
         function.__dict__["__signature__"] = signature
         return function
+
+
+def _amount(value: float) -> float:
+    if not 0 <= (amount := float(value)) < math.inf:
+        raise ValueError(f"a cost or a number of tokens must be finite and at least 0, not {value}")
+    return amount
 
 
 def _detached(value: Any) -> Any:

@@ -235,12 +235,17 @@ def test_a_call_from_the_agents_own_thread_is_counted_or_else_makes_the_cost_unk
     async def agent(message, world):
         world.add_cost(1)
         await asyncio.sleep(0)
-        with ThreadPoolExecutor(1) as pool:
-            return await asyncio.wrap_future(pool.submit(ask, message))
+        if message == "pool":
+            with ThreadPoolExecutor(1) as pool:
+                return await asyncio.wrap_future(pool.submit(ask, message))
+        (thread := threading.Thread(target=ask, args=[message])).start()
+        return await asyncio.to_thread(thread.join)
 
     assert play(agent, sections={"costs": PRICES}).cost_usd == pytest.approx(1.00207)
     together = play_all(Stage(setup(costs=PRICES), agent, ()), [Stimulus("a", "hi"), Stimulus("b", "hi")])
     assert [trace.cost_usd for trace, _ in together] == [None, None]
+    together = play_all(Stage(setup(costs=PRICES), agent, ()), [Stimulus("a", "pool"), Stimulus("b", "pool")])
+    assert [trace.cost_usd for trace, _ in together] == pytest.approx([1.00207] * 2)
 
 
 def apologising(message):

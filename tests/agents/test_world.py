@@ -2,6 +2,7 @@ import asyncio
 import dataclasses
 import datetime
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import msgspec
@@ -365,3 +366,31 @@ def test_scripted_turns_follow_the_history_and_share_one_world():
 def test_an_agent_that_cannot_take_a_message_is_refused_before_any_trial():
     with pytest.raises(InputError, match="takes the message first"):
         Stage(setup(), lambda: "x")
+
+
+def test_a_tools_function_is_recorded_on_the_agents_own_threads_and_in_a_pool_that_trials_share():
+    def agent(message):
+        pool.submit(refund, "A1", int(message)).result()
+        (thread := threading.Thread(target=lookup, args=["A1"])).start()
+        thread.join()
+
+    with ThreadPoolExecutor(1) as pool:
+        for amount in (1, 2):
+            trace = play(agent, TOOLS, input=str(amount), initial_state=STATE)
+            assert [call.name for call in trace.tool_calls] == ["refund", "lookup"]
+            assert trace.final_state["refunds"] == [["A1", amount]]
+        assert pool.submit(lookup, STATE, "A1").result()["total"] == 3000
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        lambda message, world: world.add_cost(-5),
+        lambda message, world: world.add_cost(float("nan")),
+        lambda message, world: world.record_usage("claude-sonnet-5-6", input_tokens=-1),
+        lambda message: ValueError("환불 API 오류"),
+    ],
+)
+def test_an_impossible_cost_or_an_exception_for_a_reply_is_an_agent_error(agent):
+    trace, error = attempt(agent)
+    assert (type(error), trace.output, trace.cost_usd) == (ValueError, "", None)

@@ -78,8 +78,10 @@ class PythonAgent(Agent):
             return reply
         if isinstance(reply, AsyncGeneratorType | GeneratorType):
             reply = _joined(reply) if isinstance(reply, GeneratorType) else _joined_async(reply)
-        if inspect.isawaitable(reply):
+        while inspect.isawaitable(reply):
             reply = wait_for(reply) if self.blocking else await reply
+        if isinstance(reply, Exception):  # as from `gather(return_exceptions=True)`: its text is no reply
+            raise reply
         # pydantic-ai's result also holds the whole conversation, which is not what the agent said.
         return reply.output if type(reply).__name__ == "AgentRunResult" else reply
 
