@@ -1,7 +1,9 @@
 """Immutable, checksummed records and numbered pointers, on any backend."""
 
+import hashlib
 import os
 import zlib
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +19,7 @@ from goldgate.store.folder import FolderBackend
 FORMAT = 1
 DEFAULT_LOCATION = ".goldgate"
 _GZIP = 31  # zlib's code for the gzip container
+_PIECE_ITEMS = 10_000
 T = TypeVar("T")
 
 
@@ -55,9 +58,11 @@ class Store:
 
     def write(self, key: str, value: Any) -> bool:
         """Stores a record unless the key is taken, and says whether it did."""
-        data = msgspec.json.encode(value)
-        stored = msgspec.json.encode(_Envelope(FORMAT, digest(data), msgspec.Raw(data)))
-        return self.backend.put(key, zlib.compress(stored, 1, _GZIP) if key.endswith(".gz") else stored)
+        pieces = _enveloped(value)
+        if not key.endswith(".gz"):
+            return self.backend.put(key, b"".join(pieces))
+        gzip = zlib.compressobj(1, wbits=_GZIP)
+        return self.backend.put(key, b"".join([*map(gzip.compress, pieces), gzip.flush()]))
 
     def add(self, prefix: str, value: Any, suffix: str = ".json.gz") -> str:
         """Stores a record under its own hash, and returns the key."""
@@ -75,7 +80,7 @@ class Store:
             envelope = msgspec.json.decode(text, type=_Envelope)
             if envelope.format > FORMAT:
                 raise StoreError(f"{self.location}/{key} was written by a newer goldgate. Upgrade to read it.")
-            if digest(bytes(envelope.data)) != envelope.sha256:
+            if hashlib.sha256(envelope.data).hexdigest() != envelope.sha256:
                 raise ValueError("its checksum does not match")
             return msgspec.json.decode(envelope.data, type=kind)
         except (ValueError, zlib.error, msgspec.DecodeError) as error:
@@ -125,6 +130,25 @@ class Store:
     def history(self, pointer: str, kind: type[T]) -> list[T]:
         """Oldest first."""
         return [self.entry(pointer, number, kind) for number in range(1, self.length(pointer) + 1)]
+
+
+def _enveloped(value: Any) -> Iterator[bytes]:
+    """An `_Envelope` in pieces, so that the index of a million trials is never in memory as one text."""
+    checksum = hashlib.sha256()
+    yield b'{"format":%d,"data":' % FORMAT
+    for piece in _encoded(value):
+        checksum.update(piece)
+        yield piece
+    yield b',"sha256":"%s"}' % checksum.hexdigest().encode()
+
+
+def _encoded(value: Any) -> Iterator[bytes]:
+    if not isinstance(value, list) or not value:
+        yield msgspec.json.encode(value)
+        return
+    for start in range(0, len(value), _PIECE_ITEMS):
+        yield (b"," if start else b"[") + msgspec.json.encode(value[start : start + _PIECE_ITEMS])[1:-1]
+    yield b"]"
 
 
 def _entry_key(pointer: str, number: int) -> str:

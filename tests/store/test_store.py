@@ -81,3 +81,9 @@ def test_a_missing_bucket_is_an_error_and_not_an_empty_store(s3_location):
 def test_another_kind_of_url_is_refused():
     with pytest.raises(InputError, match="neither a folder nor s3"):
         open_store("gs://bucket")
+
+
+@pytest.mark.parametrize("length", [0, 1, 10_000, 20_001])
+def test_a_long_list_reads_back_whole(store, length):
+    assert store.write("long.json.gz", list(range(length)))
+    assert store.read("long.json.gz", list[int]) == list(range(length))
