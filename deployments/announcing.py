@@ -2,7 +2,7 @@
 
 from prefect.client.orchestration import get_client
 from prefect.events import Event
-from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
+from prefect.exceptions import ObjectNotFound
 
 from goldgate.errors import InputError
 from goldgate.project import Project
@@ -19,5 +19,3 @@ def announce(project: Project, what: str) -> None:
             client.request("POST", "/events", json=[Event.model_validate(event).model_dump(mode="json")])
         except ObjectNotFound:
             raise InputError(f"No `goldgate serve` has registered the project {project.name} on this server.") from None
-        except PrefectHTTPStatusError as error:
-            raise InputError(f"The Prefect server refused the event: {error}") from error

@@ -47,7 +47,7 @@ def examine(path: str | None, store: str | None) -> Iterator[Check]:
         if endpoint:
             yield _check(f"key and model of {name}", partial(_model, endpoint))
     yield _check("schedules", partial(_schedules, project))
-    yield _check("Prefect server", _server, "Start that server, or unset PREFECT_API_URL to use goldgate's own.")
+    yield _check("Prefect server", _server, "Or unset PREFECT_API_URL to use goldgate's own.")
 
 
 def _check(name: str, look: Callable[[], str], fix: str = "") -> Check:

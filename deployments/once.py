@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from prefect.exceptions import ParameterTypeError, PrefectHTTPStatusError
+from prefect.exceptions import ParameterTypeError
 
 from goldgate.deployments.server import Server
 from goldgate.errors import InputError
@@ -33,10 +33,7 @@ def run_flow(server: Server, name: str, parameters: Mapping[str, Any]) -> Ending
             f"The flow {name} takes {', '.join(signature.parameters) or 'no parameter'}: {error}"
         ) from error
     server.wait_until_up()
-    try:
-        state = flow(**valid, return_state=True)
-    except PrefectHTTPStatusError as error:
-        raise InputError(f"The Prefect server at {server.api_url} refused the run: {error}") from error
+    state = flow(**valid, return_state=True)
     code = exit_code(state)
     if code is None:
         state.result()  # raises what ended it

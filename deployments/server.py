@@ -1,6 +1,6 @@
 """Joining the Prefect server that PREFECT_API_URL names, or else the project's own.
 
-Prefect reads its settings when it is first imported, so nothing here imports it.
+Prefect reads its settings when it is first imported, so nothing here imports it before the server is chosen.
 """
 
 import fcntl
@@ -47,6 +47,20 @@ class Server:
             if time.monotonic() > deadline or (self.process and self.process.poll() is not None):
                 raise InputError(f"The Prefect server did not start. Its log is {self.log}.")
             time.sleep(0.1)
+        self._sign_in()
+
+    def _sign_in(self) -> None:
+        from prefect.client.orchestration import get_client
+        from prefect.exceptions import PrefectHTTPStatusError
+
+        try:
+            with get_client(sync_client=True) as client:
+                client.request("POST", "/flows/count")
+        except PrefectHTTPStatusError as error:
+            raise InputError(
+                f"The Prefect server at {self.api_url} answers {error.response.status_code}. Check PREFECT_API_URL and"
+                " PREFECT_API_AUTH_STRING or PREFECT_API_KEY; for goldgate's own server, GOLDGATE_PASSWORD."
+            ) from error
 
     def problem(self) -> str | None:
         opener = build_opener(ProxyHandler({})) if self.own else build_opener()

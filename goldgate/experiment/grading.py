@@ -48,6 +48,9 @@ class Grading(Generic[T]):
                 tag, trial, future = self._judged.get(timeout=wait_seconds)
             except Empty:
                 break
+            if future.exception() and self._ready:  # what was paid for is handed over before the run stops
+                self._judged.put((tag, trial, future))
+                break
             self._with_judge, wait_seconds = self._with_judge - 1, 0
             trial.scores += future.result()
             self._ready.append((tag, trial))

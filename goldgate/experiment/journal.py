@@ -37,7 +37,7 @@ class Header(msgspec.Struct):
 
 
 class Journal:
-    """A header line, then a line a trace, and between them lists of what was observed beside the traces."""
+    """A header line, then a line a trace, and between them what was observed (`[`) and paid to the judge (`$`)."""
 
     def __init__(
         self,
@@ -47,6 +47,8 @@ class Journal:
         is_same: Callable[[Header, Observed], bool] = lambda *_: True,
     ) -> None:
         self.header = header
+        self.judged_usd: dict[TrialKey, float] = {}
+        """By earlier attempts. The judge's stored answers cost this one nothing."""
         self._noted = Observed()
         self._places: dict[TrialKey, tuple[int, int]] = {}
         self._synced_at = time.monotonic()
@@ -87,6 +89,7 @@ class Journal:
 
     def _load(self, is_same: Callable[[Header, Observed], bool]) -> int:
         end, header, noted, places = 0, None, Observed(), {}
+        judged: dict[TrialKey, float] = {}
         with suppress(msgspec.DecodeError, UnicodeDecodeError):  # the trials from there on run again
             for line in self._file:
                 if not line.endswith(b"\n"):
@@ -95,13 +98,16 @@ class Journal:
                     header = msgspec.json.decode(line, type=Header)
                 elif line.startswith(b"["):
                     _merge(noted, Observed(*msgspec.json.decode(line, type=_Note)))
+                elif line.startswith(b"$"):
+                    key, usd = msgspec.json.decode(line[1:], type=tuple[TrialKey, float])
+                    judged[key] = judged.get(key, 0) + usd
                 else:
                     trial = _decoder.decode(line)
                     places[trial.side, trial.case_id, trial.index] = (end, len(line))
                 end += len(line)
         if header is None or not is_same(header, noted):
             return 0
-        self.header, self._noted, self._places = header, noted, places
+        self.header, self._noted, self._places, self.judged_usd = header, noted, places, judged
         return end
 
     def recall(self, observed: Observed) -> None:
@@ -116,6 +122,10 @@ class Journal:
             news: _Note = (observed.read - noted.read, observed.wrote - noted.wrote, deaths)
             self._write(_encoder.encode(news) + b"\n")
             _merge(noted, Observed(*news))
+
+    def note_judged(self, key: TrialKey, usd: float) -> None:
+        if self._path:
+            self._write(b"$" + _encoder.encode([key, usd]) + b"\n")
 
     def take(self, key: TrialKey) -> Trial | None:
         """The trace that an earlier attempt at this run left for this trial. Each is given out once."""

@@ -9,7 +9,7 @@ from goldgate.experiment.casting import Executor, Job
 from goldgate.experiment.grading import Grading
 from goldgate.experiment.journal import Journal
 from goldgate.experiment.progress import Observer, Progress
-from goldgate.experiment.trial import Result, Trial, summarise
+from goldgate.experiment.trial import Result, Trial, TrialKey, summarise
 
 _AGENT_ATTEMPTS = 3
 _OUTAGE_TRIALS = 32
@@ -30,8 +30,10 @@ class Rounds:
         self._done: list[tuple[Job, Result]] = []
         self._run_again: list[Job] = []
         self._grade_again: list[tuple[Job, Trial]] = []
-        self._wasted_usd: dict[tuple[str, str, int], float] = {}
+        self._wasted_usd = dict(journal.judged_usd)
         self._ends_run: Callable[[Job, Result], bool] | None = None
+        if self._wasted_usd:
+            self._spend_outside_judge(sum(self._wasted_usd.values()))
 
     def play(
         self, jobs: Sequence[Job], ends_run: Callable[[Job, Result], bool] | None = None
@@ -110,13 +112,12 @@ class Rounds:
     def _arrive(self, job: Job, trial: Trial, *, counts_for_outage: bool) -> None:
         trace = trial.trace
         if trace.cost_usd is not None or trace.harness_cost_usd:
-            self._spend(usd := (trace.cost_usd or 0) + (trace.harness_cost_usd or 0))
-            if judge := self._bench.grader.judge:
-                judge.allowance.spend(usd)
-        if self._cap and trace.cost_usd is None and not trace.error_kind:
+            self._spend_outside_judge((trace.cost_usd or 0) + (trace.harness_cost_usd or 0))
+        if self._cap and None in (trace.cost_usd, trace.harness_cost_usd) and not trace.error_kind:
+            whose = f"agent {job.role[1]!r}" if trace.cost_usd is None else "the simulated user"
             raise RunStopped(
-                f"A spend cap of ${self._cap:g} is set, but the cost of agent {job.role[1]!r} is unknown, so the cap"
-                " cannot be held. Price its model under `costs:`, or remove the cap."
+                f"A spend cap of ${self._cap:g} is set, but the cost of {whose} is unknown, so the cap cannot be"
+                " held. Price its model under `costs:`, or remove the cap."
             )
         if trace.error_kind != "unavailable":
             self._unavailable_in_a_row = 0
@@ -126,6 +127,12 @@ class Rounds:
                 self._stop = f"The provider failed {_OUTAGE_TRIALS} trials in a row: {trace.error}"
         self._grading.add(job, job.case, trial)
 
+    def _spend_outside_judge(self, usd: float) -> None:
+        """The judge holds its own calls to the cap, and must know what else has been spent."""
+        self._spend(usd)
+        if judge := self._bench.grader.judge:
+            judge.allowance.spend(usd)
+
     def _spend(self, usd: float) -> None:
         spent = self.progress.cost_usd = (self.progress.cost_usd or 0) + usd
         if self._cap and spent >= self._cap:
@@ -134,9 +141,10 @@ class Rounds:
     def _settle(self, graded: list[tuple[Job, Trial]], *, last_chance: bool = False) -> None:
         for job, trial in graded:
             result = summarise(trial, job.confirming)
-            if judged_usd := sum([score.cost_usd or 0 for score in trial.scores]):
-                self._spend(judged_usd)
             key = (result.side, result.case_id, result.index)
+            if judged_usd := sum([score.cost_usd or 0 for score in trial.scores]):
+                self._journal.note_judged(key, judged_usd)
+                self._spend(judged_usd)
             if result.error_kind == "unavailable":
                 # An attempt that hit a blocker is kept: running it again could hide what the agent did.
                 if not result.blockers and self._attempt + 1 < _AGENT_ATTEMPTS:
@@ -156,7 +164,7 @@ class Rounds:
                 self.cut_short = True
         self._show()
 
-    def _waste(self, key: tuple[str, str, int], usd: float) -> None:
+    def _waste(self, key: TrialKey, usd: float) -> None:
         if usd > 0:
             self._wasted_usd[key] = self._wasted_usd.get(key, 0) + usd
 

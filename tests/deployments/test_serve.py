@@ -200,6 +200,16 @@ def test_another_address_needs_a_password(program, tmp_path):
     assert done.returncode == 2 and "GOLDGATE_PASSWORD" in done.stderr
 
 
+def test_a_password_guards_the_server_and_the_dashboard(program, tmp_path):
+    with Serve(program, make_project(tmp_path / "desk"), GOLDGATE_PASSWORD="correct horse") as guarded:
+        for url in (f"{guarded.urls['prefect_api']}/admin/settings", guarded.urls["dashboard"]):
+            with pytest.raises(HTTPError, match="401"):
+                urlopen(url)
+        refused = goldgate("announce", "x", cwd=guarded.root, program=program)
+        assert refused.returncode == 2 and "GOLDGATE_PASSWORD" in refused.stderr
+        assert goldgate("announce", "x", cwd=guarded.root, env={"GOLDGATE_PASSWORD": "correct horse"}).returncode == 0
+
+
 def test_stopping_it_leaves_no_process(serve):
     family = serve.family()
     serve.process.terminate()

@@ -13,6 +13,7 @@ from goldgate.experiment.regression import run_regression
 from goldgate.project import Project, ProjectSettings
 from support.judging import case, ruling, said
 from support.processes import write_files
+from support.projects import make_project, run
 
 verdicts = ruling(lambda _, data, __: "tie" if "a" in data else "pass")
 CASES = "case_id,input,required_conditions\n" + "".join(f"c{n},q{n},Greets the user.\n" for n in range(6))
@@ -43,7 +44,7 @@ def test_the_judge_stops_at_the_cap_and_goes_on_when_it_is_raised_with_comparing
         run_regression(project(tmp_path, server, 2), once)
     assert len(server.requests) == 2
     first = run_regression(project(tmp_path, server, 100), once)
-    assert (first.verdict, len(server.requests)) == ("ship", 6)
+    assert (first.verdict, len(server.requests), first.metrics.harness_cost_usd) == ("ship", 6, 6)
 
     promote(project(tmp_path, server, None), first.run_id)
     write_files(tmp_path, {"agent.py": "def answer(message): return 'newer'"})
@@ -60,3 +61,12 @@ def test_the_judge_stops_at_the_cap_and_goes_on_when_it_is_raised_with_comparing
 def test_a_judge_with_no_price_cannot_be_held_to_a_cap(tmp_path, server, way):
     with closing(Judge(project(tmp_path, server, 5, "unpriced"))) as judge, pytest.raises(RunStopped, match="unknown"):
         way(judge, [(case(), said("Hello"))])
+
+
+def test_nor_can_a_simulated_user_with_no_price(tmp_path):
+    cases = "case_id,input,persona,must_contain\na,hi,curt,old\n"
+    with StandIn(lambda _: '{"message": "bye", "done": true}') as user:
+        settings = {"simulated_user": {"model": "unpriced", "base_url": user.url}, "costs": {"per_trial_usd": 0}}
+        make_project(tmp_path, files={"cases.csv": cases}, dataset="cases.csv", max_spend_usd=5, **settings)
+        with pytest.raises(RunStopped, match="the cost of the simulated user is unknown"):
+            run(tmp_path)
