@@ -42,7 +42,7 @@ class DaskExecutor:
             from distributed import LocalCluster
             from prefect_dask.client import PrefectDaskClient
         except ImportError as error:
-            raise InputError("`serve.dask` needs the dask extra: install goldgate[dask].") from error
+            raise InputError("`serve.dask` needs prefect-dask. Run: pip install prefect-dask") from error
         logging.getLogger("distributed").setLevel(logging.WARNING)
         settings = project.serve.dask
         assert settings

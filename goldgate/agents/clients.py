@@ -1,6 +1,5 @@
 """The SDK client for a model's endpoint."""
 
-import gc
 import importlib
 import os
 from collections.abc import Mapping
@@ -61,13 +60,7 @@ def _async_transport(sdk: Any) -> Any:
 
 
 def _sdk(name: str) -> Any:
-    """The collector rests meanwhile: the import builds thousands of classes, and none is garbage."""
-    collecting = gc.isenabled()
-    gc.disable()
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
-        raise InputError(f"The {name} package is not installed. Run: pip install 'goldgate[{name}]'") from error
-    finally:
-        if collecting:
-            gc.enable()
+        raise InputError(f"The {name} package is not installed. Run: pip install {name}") from error

@@ -1,5 +1,6 @@
 """The `goldgate` command: finds the subcommands, and turns what goes wrong into exit codes."""
 
+import gc
 import importlib
 import io
 import json
@@ -49,6 +50,7 @@ def _fail(message: str, code: int) -> NoReturn:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # imports and large runs make many objects and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a verdict must get out whatever the locale

@@ -1,5 +1,6 @@
 """A worker process: orders come in on stdin, reports go out on stdout, and it ends when the runner does."""
 
+import gc
 import os
 import signal
 import sys
@@ -45,11 +46,15 @@ def main() -> None:
     os.chdir(setup.stage.agent_root)
     sys.dont_write_bytecode = True
     FileWatch(setup, send)
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)  # an SDK's import builds thousands of classes, and none is garbage
     try:
         stage = Stage(setup.stage)
     except InputError as error:
         send(Refused(str(error), isinstance(error, RunStopped)))
         return
+    gc.freeze()
+    gc.set_threshold(*usual)
     mask = Mask(Path(setup.stage.world_root))  # by now the agent may have put more in the environment
     host = Host(stage, setup.timeout_seconds, send)
     for line in orders:

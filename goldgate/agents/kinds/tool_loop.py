@@ -1,6 +1,5 @@
 """An agent that is a prompt, a model and the world's tools."""
 
-import gc
 from pathlib import Path
 
 from goldgate.agents.coroutines import on_thread
@@ -43,7 +42,6 @@ class ToolLoop(Agent):
         # The SDK and the price table load now, so that the first trials' latency is not charged with them.
         _ = self._model.client
         cost_usd(ModelCall(settings.model, settings.provider, input_tokens=1), setup.costs)
-        gc.freeze()  # or every full collection would walk them again
 
     async def reply(self, message: str, world: World) -> object:
         if "messages" not in world.notes:
