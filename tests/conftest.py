@@ -1,6 +1,7 @@
 """Keeps every test on loopback with dummy keys, and offers the S3 server."""
 
 import os
+import shutil
 import subprocess
 import sys
 import uuid
@@ -45,22 +46,24 @@ def s3_endpoint():
 
 
 @pytest.fixture(scope="session")
-def new_prefix(s3_endpoint):
-    import boto3
+def seaweedfs(tmp_path_factory):
+    from support.seaweedfs import running_seaweedfs
 
-    def in_a_new_bucket():
-        bucket = f"test-{uuid.uuid4().hex}"
-        boto3.Session().client("s3", endpoint_url=s3_endpoint).create_bucket(Bucket=bucket)
-        return f"s3://{bucket}/team"
-
-    return in_a_new_bucket
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS (`weed`) is not on PATH")
+    with running_seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as endpoint:
+        yield endpoint
 
 
 @pytest.fixture
-def s3_location(s3_endpoint, new_prefix, monkeypatch):
+def s3_location(s3_endpoint, monkeypatch):
     """A prefix in a new bucket. Child processes reach it too."""
+    import boto3
+
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3_endpoint)
-    return new_prefix()
+    bucket = f"test-{uuid.uuid4().hex}"
+    boto3.Session().client("s3").create_bucket(Bucket=bucket)
+    return f"s3://{bucket}/team"
 
 
 @pytest.fixture

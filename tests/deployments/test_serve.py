@@ -19,17 +19,17 @@ from support.projects import as_jsonl, cases, make_project, promote, run
 from support.serving import PATIENCE, Serve, pager
 
 EMAIL = "jane.roe@corp.com"
+NEVER = dict.fromkeys(("nightly", "canary", "monitor", "failures_to_cases"))
 
 
 @pytest.fixture(scope="module")
-def serve(program, s3_endpoint, new_prefix, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch, pager() as (url, messages):
-        patch.setenv("AWS_ENDPOINT_URL", s3_endpoint)
+def serve(program, new_prefix, tmp_path_factory):
+    with pager() as (url, messages):
         root, prompts = tmp_path_factory.mktemp("team") / "desk", new_prefix()
         make_project(
             root,
             rows=[{**row, "input": f"{row['input']} from {EMAIL}"} for row in cases(60)],
-            files={"tasks.py": "raise SystemExit('the user's own')", "flows/__init__.py": "raise SystemExit"},
+            files={"tasks.py": "raise SystemExit('not ours')", "flows/__init__.py": "raise SystemExit"},
             store=new_prefix(),
             serve={"watch_s3": [{"prefix": prompts, "into": "shared"}], "s3_poll_seconds": 0.5, "schedules": NEVER},
             production={"forbidden_tools": ["close_account"], "settle_seconds": 0},
@@ -40,9 +40,6 @@ def serve(program, s3_endpoint, new_prefix, tmp_path_factory):
             first = wait_until(lambda: serving.runs("re-evaluate"), PATIENCE, "the look at what changed meanwhile")
             assert serving.ended(first[0]["id"])["state_name"] == "Unchanged"
             yield serving
-
-
-NEVER = dict.fromkeys(("nightly", "canary", "monitor", "failures_to_cases"))
 
 
 @contextmanager
