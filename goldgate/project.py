@@ -1,10 +1,13 @@
 """goldgate.yaml, and the folder around it."""
 
 import os
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -21,6 +24,7 @@ from goldgate.textfiles import read_yaml
 
 FILE_NAME = "goldgate.yaml"
 DEFAULT_AGENT = "default"
+_BUCKET = re.compile(r"s3:", re.IGNORECASE)
 
 
 class ProjectSettings(Settings):
@@ -55,6 +59,13 @@ class ProjectSettings(Settings):
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
+
+    @field_validator("store")
+    @classmethod
+    def _no_folder_for_a_bucket(cls, value: str) -> str:
+        if _BUCKET.match(value) and not value.startswith("s3://"):
+            raise ValueError(f"write a bucket as s3://bucket/prefix, not {value!r}")
+        return value
 
     @model_validator(mode="after")
     def _one_way_to_name_agents(self) -> Self:
@@ -96,10 +107,38 @@ class Project:
     def require(self, *keys: str) -> None:
         """Stops with a message unless the project file has each of these keys."""
         if self.file is None:
-            raise InputError(f"There is no {FILE_NAME} in {self.root} or above it. `goldgate init` writes one.")
+            fix = "Rename goldgate.yml." if (self.root / "goldgate.yml").exists() else "`goldgate init` writes one."
+            raise InputError(f"There is no {FILE_NAME} in {self.root} or above it. {fix}")
         for key in keys:
             if not (self.agents if key == "agent" else getattr(self.settings, key)):
                 raise InputError(f"{self.file} has no `{key}`. Add it; `goldgate init` shows the form.")
+
+
+def _keys(annotation: Any, above: str = "") -> Iterator[str]:
+    """Every key that a project file may hold, as `gate.max_trials`."""
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        for name, field in annotation.model_fields.items():
+            yield above + name
+            yield from _keys(field.annotation, f"{above}{name}.")
+    for inner in get_args(annotation):
+        yield from _keys(inner, above)
+
+
+def _hint(problem: Any) -> str:
+    place = [str(part) for part in problem["loc"]]
+    if problem["type"] == "less_than_equal" and problem["ctx"]["le"] == 1:
+        return "; rates are fractions, so 3% is 0.03"
+    if problem["type"] != "extra_forbidden":
+        return ""
+    keys = [key.split(".") for key in _keys(ProjectSettings)]
+    known = {part for key in keys for part in key}
+    above = [part for part in place[:-1] if part in known]  # without the user's own names, as of agents and groups
+    if close := get_close_matches(place[-1], [key[-1] for key in keys if key[:-1] == above], 1, 0.75):
+        return f"; did you mean `{close[0]}`?"
+    home = min((key[:-1] for key in keys if key[-1] == place[-1]), key=len, default=None)
+    if home is None:
+        return ""
+    return f"; it belongs under `{'.'.join(home)}`" if home else "; it belongs at the top level, with no indent"
 
 
 def load_project(path: str | os.PathLike[str] | None = None, *, store: str | None = None) -> Project:
@@ -117,9 +156,12 @@ def load_project(path: str | os.PathLike[str] | None = None, *, store: str | Non
         raise InputError(f"{file} must hold keys such as `dataset:` and `agent:`.")
     content = {key: value for key, value in content.items() if value is not None}
     if store is not None:
-        content["store"] = store if "://" in store else os.path.abspath(os.path.expanduser(store))
+        content["store"] = (
+            store if "://" in store or _BUCKET.match(store) else os.path.abspath(os.path.expanduser(store))
+        )
     try:
         settings = ProjectSettings.model_validate(content)
     except ValidationError as error:
-        raise InputError("\n  ".join([f"{file} has problems:", *field_problems(error)])) from error
+        lines = (line + _hint(problem) for line, problem in zip(field_problems(error), error.errors(), strict=True))
+        raise InputError("\n  ".join([f"{file or 'The command line'} has problems:", *lines])) from error
     return Project(file.parent if file else Path.cwd(), settings, file)

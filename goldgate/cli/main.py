@@ -30,7 +30,23 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = self._modules().get(cmd_name)
-        return importlib.import_module(f"goldgate.cli.commands.{module}").command if module else None
+        if module is None:
+            return None
+        command: click.Command = importlib.import_module(f"goldgate.cli.commands.{module}").command
+        command.short_help = (command.help or "").partition("\n")[0]  # else the list cuts it off in mid-sentence
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        known = self._modules()
+        if args[0] not in known and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0], known, 1)
+            hint = f"Did you mean `goldgate {close[0]}`?" if close else "`goldgate --help` lists them."
+            ctx.fail(f"No such command {args[0]!r}. {hint}")
+        return super().resolve_command(ctx, args)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -51,8 +67,6 @@ def _fail(message: str, code: int) -> NoReturn:
 
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # imports and large runs make many objects and few cycles
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a verdict must get out whatever the locale
         sys.stdout.reconfigure(encoding="utf-8" if "--json" in sys.argv else None, errors="replace")
     try:

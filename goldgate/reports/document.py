@@ -48,6 +48,7 @@ def run_document(store: Store, run: Run) -> dict[str, Any]:
         "verdict": run.verdict,
         "reasons": [reason.text for reason in ranked_reasons(run)],
         "notes": decision.notes,
+        "resolution": (signed := shown.signed) and _whole(signed),
         "report": run.report,
         "dataset_version": run.dataset_version,
         "started_at": run.started_at,

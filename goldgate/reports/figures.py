@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from goldgate.experiment.run import Run
 from goldgate.gate.decision import GateRow, Reason
+from goldgate.review.signoff import Resolution
 
 UNKNOWN = "–"
 _URGENCY = ("block", "review", "ship", "not measured")
@@ -129,18 +130,16 @@ def totals(run: Run) -> list[str]:
 
 
 def uncertainty(run: Run) -> list[str]:
-    """What the evidence leaves open, and what would settle it."""
-    lines = []
-    if (drop := run.decision.drop_not_ruled_out) is not None:
-        lines.append(
-            f"A drop of up to {drop * 100:.1f} points is not ruled out" if drop > 0 else "Any drop is ruled out"
-        )
-    if more := run.decision.to_settle:
-        cost = f" ({usd(more.cost_usd)})" if more.cost_usd else ""
-        lines.append(
-            f"About {counted(more.trials, 'more trial')}{cost} may settle it: set gate.max_trials to {more.max_trials}"
-        )
-    return lines
+    """The drop that the evidence leaves open, where it matters and no reason gives it."""
+    drop = run.decision.drop_not_ruled_out
+    told = any(reason.rule in ("success", "undecided") for reason in run.decision.reasons)
+    if drop is None or told or run.verdict != "review":
+        return []
+    return [f"A drop of up to {drop * 100:.1f} points is not ruled out" if drop > 0 else "Any drop is ruled out"]
+
+
+def sign_off(signed: Resolution) -> str:
+    return f"Signed off as {signed.verdict} by {signed.by}, {moment(signed.at)}: {signed.reason}"
 
 
 class GateLine(NamedTuple):

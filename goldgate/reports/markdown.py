@@ -64,12 +64,14 @@ def _section(section: Section) -> str:
 
 
 def markdown_summary(store: Store, run: Run) -> str:
+    shown = ShownRun(store, run)
     blocks = [
         f"## {_MARKS[run.verdict]} {run.verdict.upper()}: {figures.headline(run)}",
+        literal(figures.sign_off(signed)) if (signed := shown.signed) else "",
         _bullets([reason.text for reason in figures.ranked_reasons(run)]),
         " ".join(f"{literal(line)}." for line in figures.totals(run)),
         f"### What changed\n\n{_bullets(changed)}" if (changed := figures.changes(run)) else "",
-        *map(_section, sections(case_lines(ShownRun(store, run)))),
+        *map(_section, sections(case_lines(shown))),
         f"### Gate\n\n{_gate(run)}" if run.decision.rows else "",
         f"### Notes\n\n{_bullets(run.decision.notes)}" if run.decision.notes else "",
         f"goldgate run `{run.run_id}`, dataset `{run.dataset_version}`",

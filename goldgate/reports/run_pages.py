@@ -55,8 +55,7 @@ def history(visit: Visit, q: str = "", verdict: str = "", kind: str = "") -> Res
 def run_page(visit: Visit, run_id: str, q: str = "", show: str = "") -> Response:
     overview = visit.archive.overview(run_id)
     run, page = overview.run, visit.page(overview.search(q, show), "#cases")
-    signed = resolution(visit.store, run.run_id)
-    return visit.show("run.html", overview=overview, run=run, page=page, query=q, show=show, signed=signed)
+    return visit.show("run.html", overview=overview, run=run, page=page, query=q, show=show, signed=overview.signed)
 
 
 @router.get("/runs/{run_id}/case")

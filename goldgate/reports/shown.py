@@ -9,6 +9,7 @@ from goldgate.experiment.history import load_results
 from goldgate.experiment.run import Run
 from goldgate.experiment.trial import Result
 from goldgate.reports.printable import printable
+from goldgate.review.signoff import Resolution, resolution
 from goldgate.store import Store
 
 MASK = "[credential]"
@@ -67,6 +68,11 @@ class ShownRun:
 
         dataset = load_dataset(self.store, self.run.dataset_version)
         return {case.case_id: case for case in dataset.cases if not case.holdout}
+
+    @property
+    def signed(self) -> Resolution | None:
+        """Read each time: it may come, or change, long after the run."""
+        return resolution(self.store, self.run.run_id) if self.run.verdict == "review" else None
 
     @property
     def rules(self) -> dict[str, Any]:

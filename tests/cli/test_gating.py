@@ -80,6 +80,25 @@ def test_a_review_is_exit_3_stays_one_when_regraded_and_can_be_continued(cli, ro
     assert "Only a run that ended in review" in cli("run", "--continue", "latest", cwd=root).stderr
 
 
+def test_a_sign_off_shows_wherever_the_run_does_and_the_next_step_follows_it(cli, root, first):
+    def next_step(*command):
+        return cli(*command, cwd=root).stdout.splitlines()[-1]
+
+    write_files(root, {"prompt.txt": "good!"})
+    resolve = next_step("run", "--max-trials", "3").split("`")[-2].split()[1:]
+    assert cli(*resolve, "--by", "qa", cwd=root).code == 0
+
+    shown = cli("show", "--markdown", "../summary.md", cwd=root).stdout
+    assert "Signed off as ship by qa" in shown
+    assert "Signed off as ship by qa" in (root.parent / "summary.md").read_text()
+    assert cli("show", "--json", cwd=root).json["resolution"]["verdict"] == "ship"
+    assert "signed off as ship" in cli("runs", cwd=root).stdout
+
+    assert cli(*shown.split("`")[-2].split()[1:], cwd=root).code == 0
+    assert "this is the baseline" in next_step("show")
+    assert "did not face today's baseline" in next_step("show", first[1]["run_id"])
+
+
 def test_continuing_does_not_forget_a_process_that_died(cli, tmp_path):
     agent = """
         import os, time
@@ -161,6 +180,12 @@ def test_under_ci_a_missing_baseline_is_exit_2(cli, root):
         ("run --junit prompt.txt/out.xml", {}, "prompt.txt"),
         ("run", {"goldgate.yaml": "dataset: a.csv\nagent: agent:answer", "a.csv": "case_id,input\n"}, "no cases"),
         ("run", {"goldgate.yaml": "dataset: cases.jsonl\nagnet: a"}, "agnet: unknown key"),
+        ("run", {"goldgate.yaml": "agents: {a: {pyhton: a}}"}, "unknown key; did you mean `python`?"),
+        ("run", {"goldgate.yaml": "max_trials: 3"}, "it belongs under `gate`"),
+        ("run", {"goldgate.yaml": "gate: {store: x}"}, "it belongs at the top level"),
+        ("run", {"goldgate.yaml": "gate: {block_drop: 3}"}, "3% is 0.03"),
+        ("run --store s3:/bucket", {}, "s3://bucket/prefix"),
+        ("rnu", {}, "`goldgate run`?"),
         ("run", {"cases.jsonl": '{"case_id": "a", "input": "b"}'}, "checks nothing"),
         ("run", {"agent.py": "def answer(:"}, "SyntaxError"),
         ("show nothing", {}, "No runs"),

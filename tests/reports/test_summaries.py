@@ -90,6 +90,14 @@ def test_ungraded_trials_are_counted_in_plain_sight():
     assert trials_frame(store, run).passed.isna().sum() == 4
 
 
+def test_the_open_drop_and_the_way_to_settle_it_are_told_once():
+    store = open_store("memory://")
+    cases = [Case(case_id=f"c{number}", input=str(number), must_contain="ok") for number in range(10)]
+    run = evaluate(cases, lambda message: "ok", baseline=lambda message: "ok", store=store, trials=1)
+    text = summary(store, run)
+    assert (run.verdict, text.lower().count("a drop of"), text.count("settle it")) == ("review", 1, 1)
+
+
 def test_a_rate_short_of_the_whole_never_reads_as_the_whole():
     assert [figures.percent(rate) for rate in (1, 0.9999, 0.0001, 0, None)] == ["100%", "99.9%", "0.1%", "0%", "–"]
 

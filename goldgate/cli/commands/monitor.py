@@ -34,6 +34,9 @@ _TITLES = ("sessions", "success", "graded", "ungraded", "errors", "handoffs", "c
 
 
 def _cells(figures: "Figures") -> list[str]:
+    from goldgate.reports.figures import usd
+
+    cost = figures.cost_usd.get("mean")
     values = (
         ("{:,}", figures.sessions),
         ("{:.1%}", figures.success_rate),
@@ -41,7 +44,7 @@ def _cells(figures: "Figures") -> list[str]:
         ("{:,}", figures.ungraded),
         ("{:.1%}", figures.rates.get("error")),
         ("{:.1%}", figures.rates.get("handoff")),
-        ("${:.4f}", figures.cost_usd.get("mean")),
+        ("{}", None if cost is None else usd(cost)),
         ("{:.2f} s", figures.latency_seconds.get("p95")),
     )
     return ["-" if value is None else form.format(value) for form, value in values]

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 @click.option("--agent", help="Promote only this one of `agents:`.")
 @with_project
 def command(project: "Project", as_json: bool, run: str, force: bool, reason: str | None, agent: str | None) -> None:
-    """Make a run's agent the baseline that later runs are compared with."""
+    """Make a run's agent the baseline that later runs are compared with.
+
+    RUN is the store's latest unless you name one. The agent is run until each case has `gate.baseline_trials` trials.
+    """
     from goldgate.experiment.progress import ProgressBar
     from goldgate.experiment.promotion import promote
 

@@ -144,4 +144,6 @@ def resolve(project: "Project", run: str, verdict: str, reason: str, by: str, as
     from goldgate.review.signoff import resolve
 
     decided = resolve(project.store, run, verdict, reason, by)
-    answer(as_json, decided, f"{decided.by} resolved run {decided.run_id} as {decided.verdict}.")
+    text = f"{decided.by} resolved run {decided.run_id} as {decided.verdict}."
+    then = f"\n`goldgate promote {decided.run_id}` makes it the baseline." if decided.verdict == "ship" else ""
+    answer(as_json, decided, text + then)

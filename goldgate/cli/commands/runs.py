@@ -17,6 +17,7 @@ def command(project: "Project", as_json: bool, limit: int) -> None:
 
     from goldgate.experiment.baselines import current_baseline
     from goldgate.experiment.history import load_run, run_ids
+    from goldgate.review.signoff import resolution
 
     store = project.store
     ids = run_ids(store)
@@ -27,20 +28,25 @@ def command(project: "Project", as_json: bool, limit: int) -> None:
     rows, lines = [], [f"{'run':<25} {'verdict':<8} {'success':>7} {'cases':>7} {'trials':>8}  what"]
     for run in runs:
         rate, labels = run.metrics.success_rate, [agent.label for agent in run.agents.values()]
+        signed = resolution(store, run.run_id) if run.verdict == "review" else None
         rows.append(
             {
                 **{name: getattr(run, name) for name in ("run_id", "kind", "verdict", "started_at", "dataset_version")},
                 **{name: getattr(run.metrics, name) for name in ("cases", "trials", "success_rate")},
                 "agents": labels,
+                "versions": [agent.version for agent in run.agents.values()],
+                "resolution": signed,
                 "partial": bool(run.partial),
                 "baseline": run.run_id in baselines,
             }
         )
-        marks = [run.kind] * (run.kind != "live") + ["partial"] * bool(run.partial)
+        marks = [f"{agent.label} {agent.version[:8]}" for agent in run.agents.values()]
+        marks += [run.kind] * (run.kind != "live") + ["partial"] * bool(run.partial)
+        marks += [f"signed off as {signed.verdict}"] if signed else []
         marks += ["the baseline"] * (run.run_id in baselines)
         lines.append(
             f"{run.run_id:<25} {run.verdict:<8} {'-' if rate is None else f'{rate:.1%}':>7} {run.metrics.cases:>7,}"
-            f" {run.metrics.trials:>8,}  {', '.join(labels + marks)}"
+            f" {run.metrics.trials:>8,}  {', '.join(marks)}"
         )
     if len(ids) > limit:
         lines.append(f"There are {len(ids) - limit:,} older runs; --limit shows more.")

@@ -137,15 +137,17 @@ def _document(row: "Row") -> dict[str, Any]:
 
 
 def _table(rows: list["Row"]) -> list[str]:
+    from goldgate.reports.figures import usd
+
     wide = max(len("trace"), *(len(row.trace_id) for row in rows))
-    lines = [f"{'trace':<{wide}}  {'tokens in':>9}  {'out':>7}  {'cost':>8}  tool calls"]
+    lines = [f"{'trace':<{wide}}  {'tokens in':>9}  {'out':>7}  {'cost':>9}  tool calls"]
     for row in rows:
-        cost = "-" if row.cost_usd is None else f"${row.cost_usd:.4f}"
+        cost = "-" if row.cost_usd is None else usd(row.cost_usd)
         tools = row.tools.splitlines()
         calls = ", ".join(tools[:6]) + (f" and {len(tools) - 6} more" if len(tools) > 6 else "")
         marks = "".join(f"  [{mark}]" for mark in (*row.blockers.split(), *_flags(row)))
         lines.append(
-            f"{row.trace_id:<{wide}}  {row.input_tokens:>9,}  {row.output_tokens:>7,}  {cost:>8}  {calls or '-'}{marks}"
+            f"{row.trace_id:<{wide}}  {row.input_tokens:>9,}  {row.output_tokens:>7,}  {cost:>9}  {calls or '-'}{marks}"
         )
     return lines
 
