@@ -13,7 +13,17 @@ from pathlib import Path
 from typing import IO, Any
 
 from goldgate.errors import InputError
-from goldgate.textfiles import MAX_BYTES, MAX_CELLS, parse_json, read_json, read_lines, read_text, read_yaml, resolved
+from goldgate.textfiles import (
+    MAX_BYTES,
+    MAX_CELLS,
+    SeveralValues,
+    parse_json,
+    read_json,
+    read_lines,
+    read_text,
+    read_yaml,
+    resolved,
+)
 
 Row = tuple[str, dict[str, Any]]
 """Its place, such as `cases.csv, row 3`, and its fields."""
@@ -42,7 +52,7 @@ class Doubtful(str):
     """A cell like `1.234` in a file that may write decimals with a comma."""
 
 
-def _doubted(cell: Any) -> Any:
+def doubted(cell: Any) -> Any:
     return Doubtful(cell) if type(cell) is str and _POINT_AND_THREE.fullmatch(cell) else cell
 
 
@@ -153,14 +163,14 @@ class Reader:
                 if cell.startswith("'") and _FORMULA.match(cell):
                     cells[index] = cell[1:]
                 elif commas:
-                    cells[index] = _doubted(cell)
+                    cells[index] = doubted(cell)
         return self._grid(str(path), rows)
 
     def _workbook(self, path: Path) -> Iterator[Row]:
         from goldgate.workbooks import read_sheets
 
         sheets = {
-            name: [(number, [*map(_doubted, cells)]) for number, cells in rows if "".join(map(str, cells)).strip()]
+            name: [(number, [*map(doubted, cells)]) for number, cells in rows if "".join(map(str, cells)).strip()]
             for name, rows in read_sheets(path).items()
         }
         counts = {name: self._header(rows)[0] for name, rows in sheets.items()}
@@ -184,7 +194,12 @@ class Reader:
                 yield from self.records((f"{path}, line {number}", item) for item in records)
 
     def _document(self, path: Path) -> Iterator[Row]:
-        content = (read_json if format_of(path) == ".json" else read_yaml)(path, bare=True)
+        try:
+            content = (read_json if format_of(path) == ".json" else read_yaml)(path, bare=True)
+        except SeveralValues:
+            if not next(read_lines(path)).rstrip().endswith("}"):
+                raise
+            return self._lines(path)
         if isinstance(content, dict):
             content = self._unwrapped(path, content)
         if not isinstance(content, list):

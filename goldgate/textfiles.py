@@ -21,8 +21,10 @@ MAX_PACKING = 200
 MAX_CELLS = 50_000_000
 MAX_DEPTH = 200
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
-_LIKELIER: dict[str | None, float] = {"CP949": 2.3, "Windows-1252": 1.5}
+_LIKELIER: dict[str | None, float] = {"CP949": 2.3, "Windows-1252": 3}
 """On a word or two, chardet cannot tell Korean from Chinese or Spanish from Polish; these settle a close call."""
+_COMMON_HANGUL = re.compile(rb"(?:[\x01-\x7f]++|[\xa1-\xa4\xb0-\xc8][\xa1-\xfe])*+")
+"""ASCII, punctuation and the 2,350 everyday syllables in CP949. Chinese strays from them within a few words."""
 _LEAST_CONFIDENCE = 0.002
 _CHUNK = 1 << 20
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -79,6 +81,8 @@ def _detect(path: Path, sample: bytes) -> str:
     bad = text.count("\ufffd")
     if sample.startswith(codecs.BOM_UTF8) or len(text) - len(text.encode("ascii", "ignore")) > 4 * bad > 0:
         return "utf-8-sig"
+    if _COMMON_HANGUL.fullmatch(sample):
+        return "cp949"
     if b"\0" not in sample:
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
     era = chardet.EncodingEra.MODERN_WEB
@@ -160,11 +164,15 @@ def parse_json(text: str, *, bare: bool = False) -> Any:
     return value
 
 
+class SeveralValues(InputError):
+    """More follows the first value, as in JSON Lines."""
+
+
 def read_json(path: Path, *, bare: bool = False) -> Any:
     try:
         return parse_json(read_text(path), bare=bare)
     except ValueError as error:
-        raise InputError(f"{path}: {error}.") from None
+        raise (SeveralValues if "(Extra data)" in str(error) else InputError)(f"{path}: {error}.") from None
 
 
 def read_jsonl(path: Path) -> Iterator[tuple[int, Any]]:

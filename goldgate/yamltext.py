@@ -17,6 +17,8 @@ MAX_ALIASED = 5_000_000
 _NUMBER = re.compile(r"[-+]?(?:(0|[1-9][0-9]{0,99})|(?:(?:0|[1-9][0-9]*)\.[0-9]+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
 _EXPONENT = re.compile(r"[0-9]e-[0-9]{1,2}")  # As Python prints small numbers; `12e345` is more likely an id.
 _CUT = re.compile(r" #[\w-]*\d")  # As in `input: Where is order #123?`
+_BEFORE_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2}\Z")
+_THOUSANDS = re.compile(r",(?:0\d\d(?!\d)|\d{3}(?=[^\d\s,\]}.]| +\w))")  # As in `[3,000]`; not `[100,200]`.
 _WORDS = {
     spelling: value
     for word, value in {"true": True, "false": False, "null": None, "~": None}.items()
@@ -62,8 +64,11 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             value = _scalar(event)
             end: Any = event.end_mark
-            if not event.style and end.line < len(self.lines) and _CUT.match(self.lines[end.line], end.column):
+            line = self.lines[end.line] if not event.style and end.line < len(self.lines) else ""
+            if _CUT.match(line, end.column):
                 raise _problem(event, "` #` starts a comment and would cut this text; quote it, or put a space after #")
+            if _THOUSANDS.match(line, end.column) and _BEFORE_THOUSANDS.search(event.value):
+                raise _problem(event, "a comma would cut this number in two; quote it, or put a space after the comma")
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.value(item, depth + 1) for item in self._members()]
         else:

@@ -44,7 +44,9 @@ class ExpectedCall(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_alone(cls, value: Any) -> Any:
+    def _as_people_write_it(cls, value: Any) -> Any:
+        if isinstance(value, dict) and "args" not in value:  # OpenAI and MCP say `arguments`.
+            return {"args" if key == "arguments" else key: item for key, item in value.items()}
         return {"name": value} if isinstance(value, str) else value
 
 
@@ -236,7 +238,10 @@ def _readers() -> dict[str, Callable[[Any], Any]]:
             cells.choice(get_args(kind)) if get_origin(kind) is Literal else by_type.get(kind, cells.objects)
         )
     return readers | {
-        **dict.fromkeys(("input", "user_goal", "expected_output"), cells.text),
+        **dict.fromkeys(("input", "user_goal"), cells.text),
+        "expected_output": cells.text_or_object,
+        "max_cost_usd": cells.amount(r"^(?:\$|USD)|(?:\$|USD)$"),
+        "max_latency_seconds": cells.amount(r"(?:s|secs?|seconds?|초)$"),
         "must_match": cells.patterns,
         "expected_json_schema": _schema,
         "allowed_tools": lambda value: [cells.tool_name(name) for name in cells.items(value)],

@@ -1,6 +1,7 @@
 """What people write for a field, as the value that the field holds. A problem is a `ValueError` with the fix."""
 
 import datetime
+import json
 import math
 import re
 import unicodedata
@@ -14,7 +15,7 @@ from pydantic import BaseModel
 
 from goldgate.errors import InputError
 from goldgate.evaluators.patterns import compiled
-from goldgate.tables import Doubtful, squashed
+from goldgate.tables import Doubtful, doubted, squashed
 from goldgate.textfiles import Bare, parse_json
 
 MAX_DEPTH = 100
@@ -70,8 +71,13 @@ def text(value: Any) -> str:
     return value if isinstance(value, str) else "null" if value is None else str(value).lower()
 
 
+def text_or_object(value: Any) -> str:
+    return json.dumps(data(value), ensure_ascii=False, sort_keys=True) if isinstance(value, Mapping) else text(value)
+
+
 def label(value: Any) -> str:
-    return text(value).strip()
+    """Without outer spaces, or the invisible marks that come with pasted text."""
+    return text(value).strip().strip("\u200b\u200e\u200f\u2060\ufeff").strip()
 
 
 def number(value: Any) -> int | float:
@@ -84,6 +90,17 @@ def number(value: Any) -> int | float:
     if isinstance(found, int) and abs(found) > 2**53:
         raise ValueError("too many digits to compare as a number; check it as text")
     return found or 0  # -0.0 would be another version.
+
+
+def amount(unit: str) -> Callable[[Any], int | float]:
+    """Reads a number that may carry its field's own unit, which `unit` matches."""
+
+    def read(value: Any) -> int | float:
+        if type(value) is str and (digits := re.sub(unit, "", value.strip(), flags=re.IGNORECASE)) != value.strip():
+            return number(doubted(digits))
+        return number(value)
+
+    return read
 
 
 def _spelled_number(cell: str) -> int | float:

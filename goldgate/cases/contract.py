@@ -34,6 +34,7 @@ _CHECKS_WHEN_SET = (
     "max_cost_usd",
     "max_latency_seconds",
 )
+CHECK_FIELDS = frozenset((*_CHECKS_WHEN_FILLED, *_CHECKS_WHEN_SET))
 
 
 def checks_anything(case: Case) -> bool:

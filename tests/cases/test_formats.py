@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from goldgate.cases.case import Case
+from goldgate.cases.reading import as_row
 from support.golden_sets import read, refusal
 
 CSV = """\
@@ -64,6 +65,9 @@ SAVED = {
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "tabs.tsv": CSV.replace(",", "\t"),
     "lines.jsonl": "\n\n".join(RECORDS),
+    "lines.json": "\n".join(RECORDS),
+    "units.csv": CSV.replace("0.05", "$0.05").replace(",5\n", ",5 USD\n"),
+    "pasted.csv": CSV.replace("007", "\u200b007"),
     "list.json": f"[{','.join(RECORDS)}]",
     "wrapped.json": f'{{"version": 2, "cases": [{",".join(RECORDS)}]}}',
     "plain.yaml": YAML,
@@ -83,11 +87,26 @@ def test_a_version_is_the_same_in_every_release(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("word", "encoding"), [("환불", "cp949"), ("홍길동", "cp949"), ("año", "cp1252"), ("退款", "gbk")]
+    ("word", "encoding"),
+    [
+        *((word, "cp949") for word in ("환불", "홍길동", "불법", "새", "ㅋㅋ")),
+        *((word, "cp1252") for word in ("año", "déjà vu", "à la carte")),
+        ("退款", "gbk"),
+        ("заказ", "cp1251"),
+        ("dziękuję", "cp1250"),
+    ],
 )
 def test_one_word_in_a_legacy_encoding_stays_whole(tmp_path, word, encoding):
     content = f"case_id,input,must_contain\n007,{word},ok\n".encode(encoding)
     assert read(tmp_path / "a.csv", content).cases[0].input == word
+
+
+def test_ordinary_columns_and_tight_lists_are_not_taken_for_slips(tmp_path):
+    row = "- {case_id: a, input: b, expected_items: [100,200], approver: x, reply: y, metadata.old: {max_tokens: 1}}"
+    (case,) = read(tmp_path / "a.yaml", row).cases
+    assert case.expected_items == (100, 200)
+    assert case.metadata == {"approver": "x", "reply": "y", "old": {"max_tokens": 1}}
+    assert read(tmp_path / "b.json", json.dumps([as_row(case)])).cases == (case,)
 
 
 def test_a_folder_is_its_files_together(tmp_path):
@@ -181,6 +200,11 @@ j,ten, with a comma,,,,,,x
         ("a.jsonl", RECORDS[0] + "\n{broken\n5", "line 2: not valid JSON"),
         ("a.yaml", "- case_id: a\n  input: b\n  input: c", "line 3: the key 'input' stands twice"),
         ("a.yaml", "- case_id: a\n  input: Where is order #123?", "line 2: ` #` starts a comment"),
+        ("a.yaml", "- {case_id: a, input: b, must_contain: [3,000]}", "would cut this number"),
+        ("a.yaml", "- {case_id: a, input: b, must_contain: [환불 12,500원]}", "would cut this number"),
+        ("a.yaml", "- {case_id: a, input: b, must_contain: c, budget: {max_cost_usd: 1}}", "nothing inside `budget`"),
+        ("a.csv", "case_id,input,must_contain,required_tools\na,b,c,d", "did you mean `expected_tools`"),
+        ("a.csv", "case_id;input;max_cost_usd\na;b;$1.234", "may mean 1234 or 1.234"),
         ("a.yaml", "- !!python/object/apply:os.getcwd []", "tags are not read"),
         ("a.yaml", "defaults: {max_tool_calls: 1}\n" + YAML, "`max_tool_calls` stands outside the list"),
         ("a.xlsx", "not a workbook", "no .xlsx workbook"),
