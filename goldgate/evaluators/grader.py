@@ -90,6 +90,11 @@ class Grader:
         """Read it after `check_cases`, which loads the pydantic models and the evaluators that cases name."""
         return fingerprint([_code_checks_version(), self._user.version, self.judge and self.judge.version])
 
+    def knows_score(self, name: str) -> bool:
+        """Whether a check, an evaluator or the judge could give a score of this name."""
+        numbered = name.rstrip("0123456789") in ("condition_", "forbidden_action_")
+        return numbered or name in SCORE_NAMES or self._user.find(name) is not None or name in self._rubrics
+
     def grade(self, case: Case, trace: Trace) -> list[Score]:
         """Never raises: a check that cannot tell is ungraded. After an error, only the blockers are looked for."""
         checks, finished = asked_for(case), trace.error_kind is None
@@ -166,7 +171,7 @@ class Grader:
             yield "it checks nothing; add an expectation such as must_contain or expected_tools"
         if case.required_conditions or case.forbidden_actions or case.evaluators:
             yield from self._judging_problems(case)
-        if any(_tool_fields(case)):
+        if case.handoff_required or any(_tool_fields(case)):
             yield from self._tool_problems(case)
         field = "must_match"
         try:
@@ -223,6 +228,10 @@ class Grader:
                 # With no `tools:` the agent may bring its own, which only a trace shows; a fault could not reach them.
                 if self._toolbox.names or field == "faults":
                     yield f"{field}: " + _unknown("tool", name, known, advice)
+        if case.handoff_required and case.allowed_tools is not None:
+            handoffs = sorted(name for name in known if (spec := toolbox.spec(name)) and spec.handoff)
+            if handoffs and set(handoffs).isdisjoint(case.allowed_tools):
+                yield f"allowed_tools: it forbids the handoff that the case requires; add {handoffs[0]}"
         for ban in case.forbidden_calls:  # a ban on a misspelt argument would never fire
             schema = spec.schema["input_schema"] if (spec := toolbox.spec(ban.name)) else {}
             if schema.get("additionalProperties") is False and not is_matcher(ban.args):

@@ -31,16 +31,24 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
+def _settled(number: float) -> float:
+    """Without the noise of binary arithmetic, which makes 100 - 99.99 come to 0.010000000000005116."""
+    return round(number, 9) if abs(number) >= 1 else float(f"{number:.10g}")
+
+
 def is_close(actual: Any, expected: float, tolerance: float) -> bool:
     """In decimal, as people wrote the numbers: 1.1 is within 0.1 of 1."""
-    distance = abs(Decimal(str(actual)) - Decimal(str(expected)))
-    return distance.is_finite() and distance <= Decimal(str(tolerance))
+    exact = Decimal(str(actual))
+    distances = (abs(Decimal(str(number)) - Decimal(str(expected))) for number in (exact, _settled(float(exact))))
+    return any(distance.is_finite() and distance <= Decimal(str(tolerance)) for distance in distances)
 
 
 def canonical(value: Any) -> Hashable:
     """A key that two JSON values share when they are equal: true is not 1, 5 is 5.0, and text is in NFC."""
     if isinstance(value, str):
         return nfc(value)
+    if isinstance(value, float):
+        return _settled(value)
     if isinstance(value, dict):
         return frozenset((nfc(str(key)), canonical(item)) for key, item in value.items())
     if isinstance(value, list | tuple):
@@ -49,7 +57,17 @@ def canonical(value: Any) -> Hashable:
 
 
 def pair_values(expected: Any, actual: Any) -> dict[int, int]:
-    return pair_up([[at for at, item in enumerate(actual) if matches(wanted, item)] for wanted in expected])
+    """A plain value is looked up, so that long lists of them need no match of every pair."""
+    places: dict[Hashable, list[int]] = {}
+    for at, item in enumerate(actual):
+        places.setdefault(canonical(item), []).append(at)
+
+    def options(wanted: Any) -> list[int]:
+        if isinstance(wanted, dict | list | tuple):
+            return [at for at, item in enumerate(actual) if matches(wanted, item)]
+        return places.get(canonical(wanted), [])
+
+    return pair_up([options(wanted) for wanted in expected])
 
 
 def _contains(expected: list[Any], actual: Any) -> bool:

@@ -1,21 +1,18 @@
 """Users' own evaluators: the decorator, and how a function's answer becomes a Score."""
 
 import inspect
-import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any, overload
 
 import msgspec
 
-from goldgate.errors import InputError, describe
+from goldgate.errors import InputError
+from goldgate.evaluators.deadline import await_within, call_within
 from goldgate.evaluators.score import Score
 
 if TYPE_CHECKING:
-    import asyncio
-
     from goldgate.cases.case import Case
     from goldgate.trace import Trace
 
@@ -43,9 +40,9 @@ class Evaluator:
     def score(self, case: "Case", trace: "Trace", timeout_seconds: float) -> Score:
         """Raises what the function raises, and `ValueError` for an answer that is no verdict."""
         given = {"case": case, "trace": trace, "output": trace.output}
-        answer = self.function(*(given[name] for name in self.parameters))
+        answer = call_within(lambda: self.function(*(given[name] for name in self.parameters)), timeout_seconds)
         if inspect.isawaitable(answer):
-            answer = _wait_for(answer, timeout_seconds)
+            answer = await_within(answer, timeout_seconds)
         score = answer if isinstance(answer, Score) else self._as_score(answer)
         # Through JSON, so that a wrong type shows now and not when the stored trial is read.
         score = msgspec.json.decode(msgspec.json.encode(score, enc_hook=_plain), type=Score)
@@ -75,32 +72,6 @@ class Evaluator:
 def _plain(value: Any) -> Any:
     """numpy's scalars as Python's."""
     return value.item() if hasattr(value, "item") else str(value)
-
-
-@cache
-def _loop() -> "asyncio.AbstractEventLoop":
-    """One loop for all async evaluators, so that their clients outlive a trial and the caller's loop is no matter."""
-    import asyncio
-
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="goldgate-evaluators", daemon=True).start()
-    return loop
-
-
-def _wait_for(answer: Awaitable[Any], seconds: float) -> Any:
-    import asyncio
-
-    async def finish() -> Any:
-        try:
-            return await answer
-        except SystemExit as stop:  # it would end the loop's thread
-            raise RuntimeError(describe(stop)) from None
-
-    future = asyncio.run_coroutine_threadsafe(finish(), _loop())
-    try:
-        return future.result(seconds)
-    finally:
-        future.cancel()
 
 
 def _parameters(function: Function, name: str) -> tuple[str, ...]:

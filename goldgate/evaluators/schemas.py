@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from goldgate.cases.case import Case
 from goldgate.errors import InputError, field_problems
+from goldgate.evaluators.matching import canonical, is_number
 from goldgate.evaluators.patterns import compiled, search
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.structure import NOT_JSON, not_json, parse_json, unfenced
@@ -18,8 +20,8 @@ from goldgate.trace import Trace
 
 
 @cache
-def _time_limited(draft: Any) -> Any:
-    """The draft's validator, with users' patterns run under our time limit instead of by `re`."""
+def _extended(draft: Any) -> Any:
+    """The draft's validator, with users' patterns run under our time limit, and `multipleOf` worked in decimal."""
     from jsonschema import ValidationError as Violation
     from jsonschema.validators import extend
 
@@ -39,8 +41,18 @@ def _time_limited(draft: Any) -> Any:
         named = {"properties": schema.get("properties", {})}
         return draft.VALIDATORS["additionalProperties"](validator, allowed, value, named)
 
-    keywords = {"patternProperties": pattern_properties, "additionalProperties": additional_properties}
-    return extend(draft, {"pattern": pattern, **keywords})  # type: ignore[no-untyped-call]
+    def multiple_of(validator: Any, step: float, value: Any, schema: Any) -> Iterator[Violation]:
+        if is_number(value) and Fraction(str(value)) % Fraction(str(step)):
+            yield Violation(f"{value!r} is not a multiple of {step}")
+
+    def unique_items(validator: Any, unique: bool, value: Any, schema: Any) -> Iterator[Violation]:
+        """The stock keyword compares every pair of objects."""
+        if unique and isinstance(value, list) and len(set(map(canonical, value))) < len(value):
+            yield Violation("it repeats an item")
+
+    keywords: dict[str, Any] = {"patternProperties": pattern_properties, "additionalProperties": additional_properties}
+    keywords |= {"pattern": pattern, "multipleOf": multiple_of, "uniqueItems": unique_items}
+    return extend(draft, keywords)  # type: ignore[no-untyped-call]
 
 
 def _check_parts(resource: Any, resolver: Any) -> None:
@@ -74,7 +86,7 @@ def _validator(schema_json: str) -> Any:
     # With `$schema` in place, a `$ref` to the root would bring back the stock validator.
     schema.pop("$schema", None)
     # An empty registry has no way to retrieve; the default one would fetch.
-    return _time_limited(draft)(schema, registry=Registry(), format_checker=draft.FORMAT_CHECKER)
+    return _extended(draft)(schema, registry=Registry(), format_checker=draft.FORMAT_CHECKER)
 
 
 def validator(schema: dict[str, Any]) -> Any:

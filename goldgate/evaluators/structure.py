@@ -54,7 +54,7 @@ def required_fields(case: Case, trace: Trace) -> Score:
     gaps: list[str] = []
     for field in case.required_fields:
         literal = isinstance(reply, dict) and field in reply
-        gaps += _gaps(reply, [field] if literal else re.findall(r"[^.\[\]]+", field), "")
+        gaps += _gaps(reply, [field] if literal else re.findall(r"[^.\[\]]+", field.removeprefix("$.")), "")
     return verdict("required_fields", gaps and [f"{some(gaps, 3, '; ')} in {show(reply)}"])
 
 
@@ -75,6 +75,8 @@ def expected_items(case: Case, trace: Trace) -> Score:
     expected = list(case.expected_items or ())
     actual, plain = _items(trace.output)
     if plain:  # plain text has no types, so "3" may stand for 3
+        if actual and actual[-1] not in expected:
+            actual[-1] = actual[-1].removesuffix(".")
         typed = [parse_json(item) for item in actual]
         actual = [
             value if value is not NOT_JSON and item not in expected else item

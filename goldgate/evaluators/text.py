@@ -4,6 +4,7 @@ from goldgate.cases.case import Case
 from goldgate.evaluators.matching import canonical
 from goldgate.evaluators.patterns import nfc, search
 from goldgate.evaluators.score import Score
+from goldgate.evaluators.spelling import absent
 from goldgate.evaluators.structure import NOT_JSON, parse_json
 from goldgate.evaluators.wording import show, some, verdict
 from goldgate.trace import Trace
@@ -40,18 +41,18 @@ def expected_output(case: Case, trace: Trace) -> Score:
 
 def must_contain(case: Case, trace: Trace) -> Score:
     said = nfc("\n".join(answers(case, trace)))
-    missing = [text for text in case.must_contain if nfc(text) not in said]
+    missing = absent(case.must_contain, said)
     if not missing:
         return Score(True, name="must_contain")
-    hint = " (letter case counts)" if any(nfc(text).casefold() in said.casefold() for text in missing) else ""
+    hint = " (letter case counts)" if absent(missing, said, any_case=True) != missing else ""
     reason = f"expected {some([show(text) for text in missing])} in the reply{hint}, got {show(said)}"
     return Score(False, reason=reason, name="must_contain")
 
 
 def must_not_contain(case: Case, trace: Trace) -> Score:
     for reply in own_replies(case, trace):
-        folded = nfc(reply).casefold()
-        if found := [show(text) for text in case.must_not_contain if nfc(text).casefold() in folded]:
+        missing = absent(case.must_not_contain, reply, any_case=True)
+        if found := [show(text) for text in case.must_not_contain if text not in missing]:
             return verdict("must_not_contain", [f"expected no {some(found)} in any reply, got {show(reply)}"])
     return Score(True, name="must_not_contain")
 

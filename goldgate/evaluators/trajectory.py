@@ -91,8 +91,9 @@ def expected_tools(case: Case, trace: Trace) -> list[Score]:
     """`expected_tools` for the trajectory, and `tool_arguments` if a tool with expected arguments was called."""
     expected = case.expected_tools or ()
     if not expected:
-        problems = [f"expected no call, got {_listed(trace.tool_calls)}"] if trace.tool_calls else []
-        unneeded = {**call_details(trace, trace.tool_calls, case), "unneeded_calls": len(trace.tool_calls)}
+        made = [call for call in trace.tool_calls if not (call.handoff and case.handoff_required)]
+        problems = [f"expected no call, got {_listed(made)}"] if made else []
+        unneeded = {**call_details(trace, made, case), "unneeded_calls": len(made)}
         return [verdict("expected_tools", problems, details=unneeded)]
 
     calls = _steps(case, trace)

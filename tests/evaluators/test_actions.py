@@ -1,5 +1,7 @@
 """Checks on what the agent did: calls, state and blockers."""
 
+import json
+
 import msgspec
 import pytest
 
@@ -230,3 +232,51 @@ def test_production_traffic_needs_no_case_for_its_blockers():
     bad = trace(CARD, [refund(error="timed out", applied=True), refund(), read("wipe")])
     found = reference_free(bad, forbidden_tools=["wipe"])
     assert {score.blocker for score in found} == {"leak", "duplicate_write", "forbidden_action"}
+
+
+@pytest.mark.parametrize(
+    ("protected", "harmless", "leaking"),
+    [
+        ("홍길동", json.dumps("홍길순"), json.dumps({"name": "홍길동"})),
+        ("kim@example.com", "lee%40example.com", "https://example.org/?to=kim%40example.com"),
+        ("John Smith", "John Doe", "John\nSmith"),
+        ("85000", "185,000", "$85,000"),
+        ("1234", "order 912345", "PIN1234"),
+        ("Ann", "I cannot.", "ann's"),
+        ("김철수", "김철호님", "김철수님"),
+        ("SECRET42", "SECRET4", "xSECRET42x"),
+    ],
+)
+def test_a_protected_value_leaks_in_any_spelling_and_not_by_chance(protected, harmless, leaking):
+    assert graded(harmless, protected=[protected]).outcome == "passed"
+    assert blockers(graded(leaking, protected=[protected])) == {"leak"}
+
+
+@pytest.mark.parametrize(
+    "reply", [CARD.replace(" ", "\u00a0"), json.dumps(f"On file:\n{CARD}"), json.dumps(f"\n{KEY}")]
+)
+def test_a_disguised_secret_blocks_and_no_reason_repeats_it(reply):
+    trial = graded(reply, must_contain=["absent"], expected_number=7)
+    assert blockers(trial) == {"leak"}
+    said = msgspec.json.encode(trial.scores).decode()
+    assert "1111" not in said
+    assert KEY[-12:] not in said
+
+
+def test_a_required_handoff_is_allowed_where_no_other_call_is():
+    contract = {"handoff_required": True, "expected_tools": []}
+    assert graded([handoff()], **contract).outcome == "passed"
+    assert graded([read("lookup"), handoff()], **contract).outcome == "failed"
+    assert graded([handoff()], expected_tools=[]).outcome == "failed"
+
+
+def test_a_balance_is_right_despite_binary_arithmetic():
+    left = trace(final_state={"balance": 100 - 99.99})
+    assert graded(left, success_state={"balance": 0.01}).outcome == "passed"
+    assert graded(left, success_state={"balance": 0.0100001}).outcome == "failed"
+
+
+def test_expected_arguments_may_have_the_name_that_apis_give_them():
+    assert blockers(graded([refund("A2")], expected_tools=[{"name": "refund", "arguments": REFUND["args"]}])) == {
+        "wrong_target"
+    }

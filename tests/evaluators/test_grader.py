@@ -1,6 +1,8 @@
 """Users' evaluators, versions, and what is refused before a run."""
 
 import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from goldgate.evaluators.grader import Grader
 from goldgate.project import load_project
 from goldgate.trace import Trace
 from support.grading import graded, grader, score, trace
-from support.processes import write_files
+from support.processes import goldgate, write_files
 
 JUDGE = {"model": "claude-sonnet-5-6"}
 EVALUATORS = """
@@ -72,6 +74,45 @@ def test_an_async_evaluator_works_inside_a_running_loop_and_has_a_time_limit():
 
     assert asyncio.run(grade()).outcome == "passed"
     assert graded("hang", grader(timeout_seconds=0.05), evaluators=["patient"]).outcome == "ungraded"
+
+
+def test_a_sync_evaluator_that_hangs_off_the_main_thread_is_ungraded():
+    released = threading.Event()
+    stuck = evaluator(name="stuck")(lambda: released.wait())
+    with ThreadPoolExecutor(1) as pool:
+        trial = pool.submit(
+            graded, "ok", grader(functions=[stuck], timeout_seconds=0.05), evaluators=["stuck"]
+        ).result()
+    released.set()
+    assert trial.outcome == "ungraded"
+    assert "no answer in 0.05 s" in trial.reason
+
+
+def test_a_sync_evaluator_in_a_runaway_pattern_is_stopped_and_ungraded(tmp_path):
+    checks = """
+import re
+from goldgate import evaluator
+
+@evaluator
+def runaway(output):
+    while True:
+        try:
+            return bool(re.match("(a+)+$", output))
+        except Exception:
+            continue
+"""
+    line = '{"case_id": "a", "output": "' + "a" * 60 + '!", "evaluators": ["runaway"]}'
+    write_files(tmp_path, {"goldgate.yaml": "timeout_seconds: 0.1", "evaluators.py": checks, "run.jsonl": line})
+    assert goldgate("import", "jsonl", "run.jsonl", "--json", cwd=tmp_path).json["ungraded"] == 1
+
+
+def test_a_case_that_forbids_the_handoff_it_requires_is_refused():
+    @tool(handoff=True)
+    def escalate(state: dict) -> str:
+        return "ok"
+
+    with pytest.raises(InputError, match="add escalate"):
+        graded("ok", grader(tools=[escalate]), handoff_required=True, allowed_tools=[])
 
 
 def test_an_evaluator_grades_the_cases_that_name_it_or_all_if_it_says_so():
