@@ -12,6 +12,7 @@ import msgspec
 from pydantic import ValidationError
 
 from goldgate.agents.toolbox import Toolbox, load_toolbox
+from goldgate.cases import cells
 from goldgate.cases.case import ALIASES, Case, case_data
 from goldgate.cases.contract import checks_anything
 from goldgate.cases.versions import add_cases
@@ -52,6 +53,16 @@ def _files(paths: Iterable[Path]) -> list[Path]:
     return list(files.values())
 
 
+def _case_id(given: Any, place: str) -> str:
+    """As the case will spell it. pandas writes the id 7 as 7.0 in a column that has a gap."""
+    try:
+        if case_id := cells.label(int(given) if isinstance(given, float) and given.is_integer() else given):
+            return case_id
+    except ValueError as error:
+        raise InputError(f"{place}: case_id: {error}.") from None
+    raise InputError(f"{place} has no case_id.")
+
+
 class _Gathered:
     """The records of all files: each case's fields, and the trials, encoded so that a million fit in memory."""
 
@@ -60,6 +71,7 @@ class _Gathered:
         self.openings: dict[_Key, tuple[str, str]] = {}
         """Where each case was first seen, and the user's first message there."""
         self.unlabelled: dict[_Key, str] = {}
+        self.stateless: dict[_Key, str] = {}
         self.trials: list[tuple[_Key, bytes]] = []
         self.agents: dict[str, None] = {}
 
@@ -67,9 +79,7 @@ class _Gathered:
         numbered: set[tuple[_Key, int]] = set()
         for record in records:
             fields = {ALIASES.get(name, name): value for name, value in record.case.items() if value is not None}
-            key = (record.domain, str(fields.get("case_id", "")))
-            if not key[1]:
-                raise InputError(f"{record.place} has no case_id.")
+            key = (record.domain, _case_id(fields.get("case_id", ""), record.place))
             known = self.fields.setdefault(key, {})
             for name, value in (fields | {"case_id": key[1]}).items():
                 if known.setdefault(name, value) != value:
@@ -81,6 +91,8 @@ class _Gathered:
             self.openings.setdefault(key, (record.place, record.trace.input))
             if not record.trace.error_kind and not any(score.required for score in record.scores):
                 self.unlabelled.setdefault(key, record.place)
+            if not record.trace.error_kind and record.trace.final_state is None:
+                self.stateless.setdefault(key, record.place)
             if record.agent:
                 self.agents[record.agent] = None
             self.trials.append((key, msgspec.json.encode(Trial("", "candidate", 0, record.trace, record.scores))))
@@ -98,6 +110,8 @@ class _Gathered:
                 continue
             if key in self.unlabelled and not checks_anything(cases[key]):
                 problems.append(f"{self.unlabelled[key]}: nothing to grade by; add `passed`, `scores` or a check")
+            if key in self.stateless and (cases[key].success_state or cases[key].other_state == "unchanged"):
+                problems.append(f"{self.stateless[key]}: the case checks the state; add the trial's `final_state`")
         if problems:
             raise InputError("Nothing was imported:\n  " + some(problems, 30, "\n  "))
         return cases

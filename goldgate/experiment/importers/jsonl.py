@@ -16,6 +16,7 @@ FORMAT = "jsonl"
 GRADED_HERE = True
 """Its cases may carry checks, which are run on import beside any labels."""
 _Amount = Annotated[float, Meta(ge=0, le=1e12)]
+_ROLES = ("user", "assistant", "tool", "system", "developer", "function", "human", "ai", "model")
 
 
 class _Call(ToolCall, forbid_unknown_fields=True):
@@ -86,6 +87,9 @@ def read(path: Path) -> Iterator[Record]:
         line = shaped(row, _Line, place, FORMAT)
         if line.output is None and not (line.messages or line.tool_calls or line.error) and not _is_labelled(row):
             raise InputError(f"{place} records no trial. Give its `output`, `messages`, `tool_calls` or `passed`.")
+        # Under an unknown role a reply would count as the user's words, and no check would read it.
+        if roles := [message["role"] for message in line.messages or () if message.get("role", "user") not in _ROLES]:
+            raise InputError(f"{place}: a message has the role {roles[0]!r}. Write user, assistant, tool or system.")
         case = {key: value for key, value in row.items() if key not in _Line.__struct_fields__}
         scores = [_score("passed", line.passed, line.reason)] if "passed" in row else []
         scores += [_score(name, given) for name, given in (line.scores or {}).items()]

@@ -9,7 +9,7 @@ import msgspec
 from goldgate.errors import InputError
 from goldgate.evaluators.score import Score
 from goldgate.production.traces.chat import as_text, turns
-from goldgate.textfiles import read_json, read_jsonl
+from goldgate.textfiles import SeveralValues, read_json, read_jsonl
 from goldgate.trace import Message, ToolCall, Trace
 
 T = TypeVar("T")
@@ -34,9 +34,8 @@ def rows(path: Path) -> Iterator[tuple[str, Any]]:
     if path.name.lower().removesuffix(".gz").endswith(".json"):
         try:
             content = read_json(path)
-        except InputError as error:
-            if "Extra data" not in str(error):  # which is JSON Lines under the other name
-                raise
+        except SeveralValues:
+            pass  # JSON Lines under the other name
         else:
             listed = content if isinstance(content, list) else [content]
             yield from ((f"{path}, record {number}", row) for number, row in enumerate(listed, 1))

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.wording import show, show_call, some
 from goldgate.experiment.importers.records import Record, label, shaped, trace_of
-from goldgate.experiment.importers.tau_domains import SOLVED, contract, with_tool_traits
+from goldgate.experiment.importers.tau_domains import SOLVED, Reward, contract, with_tool_traits
 from goldgate.textfiles import read_json
 from goldgate.trace import ModelCall, Trace
 
@@ -48,7 +48,7 @@ class _ActionCheck(Struct):
 
 
 class _Reward(Struct):
-    reward: float
+    reward: Reward
     db_check: dict[str, Any] | None = None
     action_checks: list[_ActionCheck] | None = None
     env_assertions: list[dict[str, Any]] | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from goldgate.experiment.importers.records import Record, label, rows, shaped, trace_of
-from goldgate.experiment.importers.tau_domains import SOLVED, WRITES, contract, with_tool_traits
+from goldgate.experiment.importers.tau_domains import SOLVED, WRITES, Reward, contract, with_tool_traits
 
 FORMAT = "tau-bench"
 _PARTS = {"r_actions": "the database does not end as expected", "r_outputs": "an expected answer was not given"}
@@ -36,7 +36,7 @@ class _Info(Struct):
 
 class _Run(Struct):
     task_id: int | str
-    reward: float
+    reward: Reward
     traj: list[dict[str, Any]]
     trial: int | None = None
     info: _Info = field(default_factory=_Info)

@@ -1,7 +1,9 @@
 """What tau-bench and tau2 share: their tools, and what a task's reference actions ask of an agent."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from goldgate.trace import Trace
 
@@ -36,6 +38,7 @@ WRITES = {
 _ALL_WRITES = frozenset(name for names in WRITES.values() for name in names)
 SOLVED = 1 - 1e-6
 """The reward from which both benchmarks count a success."""
+Reward = Annotated[float, Meta(ge=0, le=1 + 1e-6)]
 
 
 def with_tool_traits(trace: Trace) -> Trace:

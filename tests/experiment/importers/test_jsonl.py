@@ -118,3 +118,26 @@ def test_bad_input_names_its_cause_and_stores_nothing(project, lines, message):
 def test_a_file_of_another_format_is_refused(project, name):
     with pytest.raises(InputError, match="format"):
         import_run(project, name, [saved(project.root, GOOD)])
+
+
+def test_one_id_in_several_spellings_is_one_case(project):
+    trials = imported(project, *({"case_id": case_id, "passed": True} for case_id in (7, 7.0, "7 ")))
+    assert [(trial.case_id, trial.index) for trial in trials] == [("7", 0), ("7", 1), ("7", 2)]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ({"messages": [{"role": "bot", "content": "Sorry"}], "must_not_contain": "sorry"}, "the role 'bot'"),
+        ({"output": "ok", "success_state": {"order": {"$absent": True}}}, "add the trial's `final_state`"),
+    ],
+)
+def test_a_check_never_passes_on_what_the_file_does_not_record(project, line, cause):
+    with pytest.raises(InputError, match=cause):
+        imported(project, {"case_id": "a", **line})
+
+
+def test_a_reward_out_of_range_is_no_success(project):
+    path = saved(project.root, {"task_id": 1, "reward": float("inf"), "traj": []})
+    with pytest.raises(InputError, match="reward"):
+        import_run(project, "tau-bench", [path])
