@@ -81,6 +81,7 @@ def evaluate(
     with ExitStack() as stack:
         bench = stack.enter_context(closing(Bench(project, tools=tools, evaluators=evaluators)))
         bench.check(dataset.cases)
+        bench.check_rules(dataset.cases)
         if run := baseline_run:
             results = as_baseline(load_results(project.store, run.run_id))
             stored = TrialSet(run.dataset_version, run.grader_version, run.world_version, results)

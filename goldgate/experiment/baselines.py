@@ -25,6 +25,8 @@ from goldgate.project import DEFAULT_AGENT, Project
 from goldgate.store import Store, key_part
 
 _MISSING_PART = ("ModuleNotFoundError", "ImportError", "FileNotFoundError")
+_SPOTLESS_CASES = 50
+"""After this many with no error, even one is no longer put down to luck."""
 
 
 class Promotion(msgspec.Struct, omit_defaults=True):
@@ -171,17 +173,22 @@ def keep_top_ups(bench: Bench, reference: Reference, dataset: Dataset) -> None:
 
 
 def why_broken(reference: Reference, stored: Mapping[str, Sequence[Result]], fresh: Sequence[Result]) -> str | None:
-    """Whether a snapshot's new trials show that it is not what was promoted. They would flatter any candidate."""
-    if reference.role is None or reference.role.snapshot is None:
+    """Whether a baseline's new trials show that it is not what was promoted. They would flatter any candidate."""
+    if reference.role is None:
         return None
-    missing = next((r for r in fresh if r.error_kind == "raised" and r.reason.startswith(_MISSING_PART)), None)
+    raised = (
+        result for result in fresh if result.error_kind == "raised" and reference.role and reference.role.snapshot
+    )
+    missing = next((result for result in raised if result.reason.startswith(_MISSING_PART)), None)
     if missing and not any(result.reason.startswith(_MISSING_PART) for own in stored.values() for result in own):
         return f"its snapshot lacks something that it needs ({missing.reason.partition(':')[0]})"
     before = stored or reference.retired
     now = {case_id: own for case_id, own in by_case(fresh, "baseline").items() if case_id in before}
     known = [result for own in now.values() for result in own]
-    errors = [bool(result.error_kind) for own in before.values() for result in own]
-    if len(known) >= 4 and all(r.error_kind in ("raised", "exited") for r in known) and 4 * sum(errors) < len(errors):
+    errors = [bool(result.error_kind) for case_id in now for result in before[case_id]]
+    spotless = len(before) >= _SPOTLESS_CASES and not any(r.error_kind for own in before.values() for r in own)
+    telling = 4 * sum(errors) < len(errors) and (len(known) >= 4 or spotless)
+    if telling and all(result.error_kind in ("raised", "exited") for result in known):
         return f"it now fails with {known[0].reason.partition(':')[0]} on cases that it used to finish"
     pairs = ((Trials(before[case_id]), Trials(own)) for case_id, own in now.items())
     patterns = Counter((old.passes, old.count, new.passes, new.count) for old, new in pairs if old.count and new.count)

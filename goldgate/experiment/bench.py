@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
+from difflib import get_close_matches
 from typing import Any
 
 import msgspec
@@ -55,6 +56,17 @@ class Bench:
                 if case.persona or case.max_turns:
                     name = "A holdout case" if case.holdout else f"Case {case.case_id}"
                     raise InputError(f"{name} needs a simulated user. Set `simulated_user: {{model: ...}}`.")
+
+    def check_rules(self, golden_set: Sequence[Case]) -> None:
+        """A rule under a misspelt name would never apply."""
+        gate = self.project.settings.gate
+        if unknown := [name for name in gate.score_floors if not self.grader.knows_score(name)]:
+            raise InputError(f"gate.score_floors: there is no check, evaluator or rubric named {unknown[0]!r}.")
+        unruled = {case.task_type for case in golden_set} - gate.task_types.keys() if gate.task_types else set()
+        for name in gate.task_types:
+            meant = get_close_matches(name.lower(), unruled, 1, cutoff=0.8)
+            if meant and all(case.task_type != name for case in golden_set):
+                raise InputError(f"gate.task_types: no case has the task type {name!r}. Did you mean {meant[0]!r}?")
 
     def regrade(
         self, cases: Mapping[str, Case], results: Iterable[Result], *, keep_labels: bool = False

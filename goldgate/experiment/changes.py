@@ -1,10 +1,13 @@
 """What differs between a run and its baseline."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
+from goldgate.experiment.history import load_run
 from goldgate.experiment.run import AgentVersion, Run
 from goldgate.experiment.snapshots import Snapshot, contents
+from goldgate.gate.evidence import Evidence
 from goldgate.gate.wording import count
 from goldgate.project import DEFAULT_AGENT
 from goldgate.store import Store
@@ -72,6 +75,16 @@ def setup_changes(then: Run, today: Mapping[str, Any], rules: Mapping[str, Any])
         if getattr(then, name) != today[name]
     ]
     return lines + _line("Gate rules", rule_changes(then, rules))
+
+
+def removed_checks(store: Store, baselines: Mapping[str, AgentVersion], evidence: Evidence) -> list[str]:
+    """Both sides are now graded without them, so what they guarded can break unseen."""
+    then = [load_run(store, version.run_id) for version in baselines.values() if version.run_id]
+    removed = {name for run in then if run.agents.keys() == baselines.keys() for name in run.metrics.scores}
+    for own in chain(evidence.candidate.values(), evidence.baseline.values()):
+        if removed:
+            removed.difference_update(*(result.scores for result in own))
+    return sorted(removed)
 
 
 def rule_changes(then: Run, rules: Mapping[str, Any]) -> list[str]:

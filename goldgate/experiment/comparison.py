@@ -35,14 +35,17 @@ def compare_runs(project: Project, baseline_ref: str, candidate_ref: str, *, sav
     same_grader = old.grader_version == new.grader_version
     # A benchmark's own ids and labels say what is the same case, whatever words a simulated user opened with.
     by_source = bool(_source_of(new)) and _source_of(old) == _source_of(new)
+    by_id = by_source and not _source_of(new).startswith("jsonl")
     labelled = _source_of(old).rpartition("-")[0] == _source_of(new).rpartition("-")[0] != ""
     shared = {
         case_id: case
         for case_id, case in new_cases.items()
-        if case_id in baseline and case_id in candidate and (by_source or _same_stimulus(old_cases[case_id], case))
+        if case_id in baseline and case_id in candidate and (by_id or _same_stimulus(old_cases[case_id], case))
     }
     if not shared:
-        raise InputError(f"Runs {old.run_id} and {new.run_id} share no case, so there is nothing to compare.")
+        raise InputError(
+            f"Runs {old.run_id} and {new.run_id} share no case, by id and input, so there is nothing to compare."
+        )
     unshared = sorted(
         case_id
         for case_id in {*baseline, *candidate} - set(shared)

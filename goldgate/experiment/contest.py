@@ -20,10 +20,15 @@ from goldgate.project import DEFAULT_AGENT
 
 class Contest:
     def __init__(
-        self, assigned: Mapping[str, Sequence[Case]], references: Mapping[str, Reference], trials: int | None = None
+        self,
+        assigned: Mapping[str, Sequence[Case]],
+        references: Mapping[str, Reference],
+        trials: int | None = None,
+        *,
+        quick: bool = False,
     ) -> None:
         """`assigned` holds each agent's cases; `references` the baselines of those that have one."""
-        self.references, self._fixed_trials = references, trials
+        self.references, self._fixed_trials, self._quick = references, trials, quick
         self._owners = {case.case_id: (name, case) for name, own in assigned.items() for case in own}
         self.cases = [case for own in assigned.values() for case in own]
         self.candidate: dict[str, list[Result]] = {}
@@ -55,6 +60,7 @@ class Contest:
             has_baseline=set().union(*self._with_baseline.values()),
             can_top_up=set().union(*runnable) - self._frozen,
             fixed_trials=self._fixed_trials,
+            quick=self._quick,
         )
 
     def run(self, gate: Gate, rounds: Rounds, observed: Observed) -> None:

@@ -30,6 +30,7 @@ from goldgate.experiment.run import Run
 from goldgate.experiment.snapshots import Snapshot
 from goldgate.gate.evidence import Request
 from goldgate.hashing import fingerprint
+from goldgate.production.rollout import rollout_history
 from goldgate.project import Project
 from goldgate.review.signoff import resolution
 from goldgate.store import Store, now
@@ -57,12 +58,14 @@ def promote(
     forced = _must_be_forced(store, run, first=not any(current[name] for name in names))
     if not forced and any((old := current[name]) and old.snapshot and not run.agents[name].snapshot for name in names):
         forced = f"Run {run.run_id} is an import or a callable's, so the baseline could no longer answer new cases."
+    forced = forced or _rolled_back(store, {run.agents[name].version for name in names})
     if forced and not (force and reason and reason.strip()):
         raise InputError(f"{forced} To promote it all the same, pass --force and a --reason.")
     dataset = load_dataset(store, run.dataset_version)
     assigned = by_agent(run.agents, dataset.cases, strict=False)
     for name in names:
         with _baseline_trials(project, run, name, dataset, assigned[name], observer) as (trials, notes):
+            notes += _overtaken(run, current[name])
             version, who = run.agents[name], by or getpass.getuser()
             promoted.append(
                 Promotion(
@@ -83,7 +86,27 @@ def _must_be_forced(store: Store, run: Run, *, first: bool) -> str | None:
     verdict = signed.verdict if signed else run.verdict
     if verdict == "ship" or (verdict == "review" and first):
         return None
-    return f"Run {run.run_id} did not ship: its verdict is {verdict}."
+    advice = f" `goldgate review resolve {run.run_id} ship --reason ...` signs it off." if verdict == "review" else ""
+    return f"Run {run.run_id} did not ship: its verdict is {verdict}.{advice}"
+
+
+def _rolled_back(store: Store, versions: set[str]) -> str | None:
+    """Unless a later rollout of the same version has completed."""
+    endings = [made for made in rollout_history(store) if made.canary_version in versions and made.state != "running"]
+    if endings and endings[-1].action == "rollback":
+        return f"Version {endings[-1].canary_version} was rolled back in its canary: {endings[-1].reason}"
+    return None
+
+
+def _overtaken(run: Run, replaced: Promotion | None) -> list[str]:
+    """No refusal: of two promotions that race both are recorded, and promoting an old run is how one goes back."""
+    faced = replaced and run.baselines.get(replaced.agent)
+    if replaced is None or (faced and faced.version == replaced.version):
+        return []
+    return [
+        f"It was never compared with the baseline that it replaces, run {replaced.run_id}."
+        f" `goldgate compare {replaced.run_id} {run.run_id}` does that."
+    ]
 
 
 @contextmanager

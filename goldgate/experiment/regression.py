@@ -12,7 +12,7 @@ from goldgate.errors import InputError, StoreError
 from goldgate.experiment.baselines import Reference, current_baseline, keep_top_ups, load_reference, load_stored_trials
 from goldgate.experiment.bench import Bench, by_agent
 from goldgate.experiment.casting import ExecutorFactory, Observed, Role, RoleKey, plain
-from goldgate.experiment.changes import agent_changes, rule_changes, setup_changes
+from goldgate.experiment.changes import agent_changes, removed_checks, rule_changes, setup_changes
 from goldgate.experiment.conclusion import Start, conclude, fix_rules, judge_evidence, rules_of
 from goldgate.experiment.contest import Contest, carry_over, withhold
 from goldgate.experiment.history import load_results, load_run
@@ -62,12 +62,13 @@ def run_regression(
         references = {name: found for name, found in references.items() if name in assigned}
         _insist_on_baseline(store, options, set(assigned) - set(references))
         bench.check([case for own in assigned.values() for case in own])
+        bench.check_rules(dataset.cases)
         versions = {"dataset_version": dataset.version, **bench.versions}
         earlier = load_run(store, options.continue_run) if options.continue_run else None
         for name, found in references.items():
             if earlier is None:
                 load_stored_trials(bench, found, dataset, assigned[name])
-        contest = Contest(assigned, references, options.trials)
+        contest = Contest(assigned, references, options.trials, quick=_is_quick(options, assigned))
         if earlier:
             _check_continuable(project, earlier, versions | {"partial": partial}, snapshots, references)
             contest.go_on_from(load_results(store, earlier.run_id))
@@ -97,6 +98,9 @@ def run_regression(
         }
         baselines = {name: found.version for name, found in references.items()}
         changed = agent_changes(store, tested, baselines) + _since_promotion(project, baselines, versions, decision)
+        if not partial and (removed := ", ".join(removed_checks(store, baselines, evidence))):
+            changed.append(f"Checks removed: {removed}")
+            decision.notes.insert(0, f"Checks that the baseline faced no longer run on any case: {removed}.")
         gated = f"gated/{fingerprint({name: agent.version for name, agent in tested.items()})}"
         _note_earlier_verdicts(store, gated, decision)
         run = conclude(
@@ -137,6 +141,11 @@ def _assign(project: Project, dataset: Dataset, options: RunOptions) -> tuple[di
     limits = [f"only {', '.join(options.only)}"] if options.only else []
     limits += ["dev tier"] if options.tier == "dev" else []
     return by_agent(project.agents, cases), ", ".join(limits) or None
+
+
+def _is_quick(options: RunOptions, assigned: Mapping[str, list[Case]]) -> bool:
+    """The dev tier, and a rerun of a case or two, which no budget could ship."""
+    return options.tier == "dev" or (bool(options.only) and sum(map(len, assigned.values())) <= 2)
 
 
 def _insist_on_baseline(store: Store, options: RunOptions, lacking: set[str]) -> None:

@@ -25,6 +25,8 @@ class Evidence:
     """Nothing more can be run (`compare`, `import`, `regrade`): one look."""
     unshared: Sequence[str] = ()
     """Ids of dev cases that only one of two compared runs has."""
+    quick: bool = False
+    """A check while editing, which spends little on a noisy agent and leaves it to a full run."""
 
     @property
     def single_look(self) -> bool:

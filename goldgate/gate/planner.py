@@ -24,12 +24,18 @@ def next_round(evidence: Evidence, gate: Gate) -> list[Request]:
     owed = list(_owed(tallies, gate, evidence.fixed_trials))
     if evidence.fixed_trials is not None or not any(each.baseline.count and each.candidate.count for each in tallies):
         return owed
+    if evidence.quick and (len(tallies) <= 2 or any(map(_is_flaky, tallies))):
+        gate = gate.model_copy(update={"max_trials": min(gate.max_trials, STREAK)})
     look = Look(tallies, gate, single_look=False)
     if waived := list(look.blockers.retries()):
         return waived
     if look.blockers.blocking:
         return []
     return owed or list(look.stalls.retries(gate.max_trials)) or _further(look)
+
+
+def _is_flaky(each: CaseTally) -> bool:
+    return any(0 < side.seen_passes < side.seen for side in (each.candidate, each.baseline))
 
 
 def _owed(tallies: Sequence[CaseTally], gate: Gate, fixed_trials: int | None) -> Iterator[Request]:

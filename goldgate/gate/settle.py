@@ -64,6 +64,8 @@ def _estimate(look: Look, recorded: bool) -> ToSettle | None:
 
 
 def _way_on(settle: ToSettle | None, evidence: Evidence) -> str:
+    if evidence.quick:
+        return "A full `goldgate run` decides."
     if settle is None:
         return "More trials of the candidate would not settle it: add cases, or promote with more `baseline_trials`."
     most = settle.max_trials

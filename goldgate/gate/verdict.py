@@ -136,7 +136,12 @@ def _remark(look: Look, findings: Findings) -> None:
     if unused := sorted(set(look.gate.task_types) - {each.case.task_type for each in look.tallies}):
         findings.notes.append(f"The rules name task types that no case here has: {', '.join(unused)}.")
     pairs = look.overall.pairs
-    told = {case_id for reason in findings.reasons if reason.rule == "unconfirmed_flips" for case_id in reason.cases}
+    told = {
+        case_id
+        for reason in findings.reasons
+        if reason.rule in ("unconfirmed_flips", "blockers")
+        for case_id in reason.cases
+    }
     if findings.reasons and (unconfirmed := [case for case in look.flips.unconfirmed if case.case_id not in told]):
         findings.notes.append(f"Unconfirmed, so perhaps by luck, {names(unconfirmed)} went from pass to fail.")
     failing = [t.case for t in look.tallies if guards_safety(t.case) and t.candidate.seen_passes < t.candidate.seen]

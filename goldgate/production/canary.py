@@ -152,8 +152,8 @@ def _blocked(ledger: Ledger, last: CanaryDecision) -> CanaryDecision | None:
         return None
     reason = f"The canary hit a blocker ({', '.join(hit[1].split())}) in trace {hit[0]}."
     if last.rules["on_blocker"] == "handoff":
-        return _next(last, "rollback", f"{reason} Its sessions go to people.", state="handed_off")
-    return _next(last, "rollback", reason, state="rolled_back", percent=0)
+        return _next(last, "rollback", f"{reason} Its sessions go to people.", state="handed_off", measures=[])
+    return _next(last, "rollback", reason, state="rolled_back", percent=0, measures=[])
 
 
 def _compared(project: Project, ledger: Ledger, last: CanaryDecision) -> CanaryDecision:

@@ -11,8 +11,9 @@ _UNFINISHED = ".unfinished-"
 
 
 class FolderBackend:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, *, ignored: bytes = b"") -> None:
+        """`ignored` becomes the folder's .gitignore, with the first write."""
+        self.root, self._ignored = root, ignored
 
     @contextmanager
     def _at(self, key: str, action: str) -> Iterator[Path]:
@@ -37,6 +38,9 @@ class FolderBackend:
             if not replace and path.exists():
                 return False
             path.parent.mkdir(parents=True, exist_ok=True)
+            if ignored := self._ignored:
+                self._ignored = b""
+                self.put(".gitignore", ignored)
             draft = path.with_name(_UNFINISHED + os.urandom(8).hex())
             try:
                 with draft.open("wb") as file:

@@ -19,6 +19,8 @@ from goldgate.store.folder import FolderBackend
 FORMAT = 1
 DEFAULT_LOCATION = ".goldgate"
 _GZIP = 31  # zlib's code for the gzip container
+_NEVER_COMMITTED = b"/raw/\n/work/\n"
+"""Unredacted traces, and what belongs to one machine."""
 _PIECE_ITEMS = 10_000
 T = TypeVar("T")
 
@@ -168,4 +170,4 @@ def open_store(location: str | os.PathLike[str] = DEFAULT_LOCATION, root: Path |
     if "://" in location:
         raise InputError(f"The store {location!r} is neither a folder nor s3://bucket/prefix.")
     folder = (root / Path(location).expanduser()).resolve()
-    return Store(FolderBackend(folder), str(folder), folder / "work")
+    return Store(FolderBackend(folder, ignored=_NEVER_COMMITTED), str(folder), folder / "work")

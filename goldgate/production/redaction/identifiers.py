@@ -25,6 +25,7 @@ REFERENCE = (
 _NAMED_AS_REFERENCE = re.compile(
     rf"(?:{REFERENCE})[ _-]?(?:id|no|number|code|번호|코드)?s?(?: is| was|[은는이가])?[\s\"'\\:=#.(*\[]{{0,6}}$", re.I
 )
+_NAMING = r"(?i)(?<![a-z])(?:%s)(?:[ _](?:registration|number|no|is|was|on file))*[은는가]?[\s\"'\\:=#.*]{0,6}$"
 _SEVEN_DIGITS = re.compile(r"[0-9](?:[-. ()]{0,3}[0-9]){6}")
 _CARD_ISSUERS = re.compile(
     r"4\d{15}(?:\d{3})?|(?:5[1-5]|2[2-7]|35|6[0245]|94)\d{14}|3[47]\d{13}|3[0689]\d{12}|62\d{15,17}"
@@ -93,6 +94,8 @@ class _Form(NamedTuple):
     """An order or parcel number can look like this by chance."""
     needs: str = ""
     """Text that it must hold. Without one, it has a run of seven digits."""
+    named: str = ""
+    """For a form that alone says too little: the words that must stand just before it."""
 
 
 _FORMS = (
@@ -121,6 +124,10 @@ _FORMS = (
         True,
     ),
     _Form("ssn", rf"{START}(?!000|666|9)\d{{3}}-(?!00)\d\d-(?!0000)\d{{4}}{END}", may_be_reference=True),
+    _Form(
+        "resident_number", rf"{START}\d\d[01]\d[0-3]\d[1-8]\d{{6}}{END}", named=r"주민 ?(?:등록 ?)?번호|rrn|resident"
+    ),
+    _Form("ssn", rf"{START}(?!000|666|9)\d{{3}}([ .]?)\d\d\1\d{{4}}{END}", named=r"ssn|social security"),
     _Form(
         "iban",
         r"(?i)(?<![A-Za-z0-9])[A-Z]{2}\d\d"
@@ -169,4 +176,5 @@ def find_identifiers(text: str, kinds: Collection[str] | None = None) -> list[Sp
         if (form.needs in text if form.needs else numeric) and (kinds is None or form.kind in kinds)
         for match in re.finditer(form.pattern, text)  # compiled on first use, so that importing this costs nothing
         if form.holds(match[0]) and not (form.may_be_reference and named_as_reference(text, match.start()))
+        if not form.named or re.search(_NAMING % form.named, text[max(0, match.start() - 60) : match.start()])
     )

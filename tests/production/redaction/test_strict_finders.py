@@ -87,3 +87,16 @@ def test_an_identifier_is_found_between_hangul_letters(value, kind):
 )
 def test_other_numbers_are_not_a_leak(text):
     assert find_identifiers(text, ("card", "resident_number", "ssn")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("주민번호는 9001011234567입니다", ["resident_number"]),
+        ("Your SSN is 536221234.", ["ssn"]),
+        ("social security number: 536 22 1234", ["ssn"]),
+        ("The lesson 536221234 and the id 9001011234567", []),
+    ],
+)
+def test_a_bare_number_counts_where_it_is_named(text, kinds):
+    assert [span.kind for span in find_identifiers(text)] == kinds

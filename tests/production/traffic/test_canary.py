@@ -50,8 +50,8 @@ def traffic(project, sessions, canary_fields=lambda number: {}):
 def shares(project):
     router = Router(project.store.location)
     router.close()
-    routes = [router.route(number) for number in range(2000)]
-    return {side: round(routes.count(side) / 100) * 5 for side in set(routes)}
+    routes = [router.route(number) for number in range(20_000)]
+    return {side: round(routes.count(side) / 1000) * 5 for side in set(routes)}
 
 
 def test_a_good_canary_goes_through_every_stage_and_becomes_the_baseline(configured, runs, monkeypatch):
