@@ -1,5 +1,6 @@
 """The `goldgate` command: finds the subcommands, and turns what goes wrong into exit codes."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -67,6 +68,7 @@ def _fail(message: str, code: int) -> NoReturn:
 
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # imports and large runs make many objects and few cycles
+    atexit.register(gc.freeze)  # nor need the exit look for any
     if isinstance(sys.stdout, io.TextIOWrapper):  # a verdict must get out whatever the locale
         sys.stdout.reconfigure(encoding="utf-8" if "--json" in sys.argv else None, errors="replace")
     try:

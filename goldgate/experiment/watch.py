@@ -55,11 +55,14 @@ class FileWatch:
 
             self._detours = Detours(self._today, self._snapshot, self._promoted)
             self._detours.redirect(is_command="command" in setup.stage.agent)
-        sys.addaudithook(self._hear)
+
+        def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _EVENTS and not getattr(self._inside, "hook", False):
+                self._hear(event, arguments)
+
+        sys.addaudithook(hook)  # a plain function, since even `id()` calls it and a method costs several times more
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or getattr(self._inside, "hook", False):
-            return
         self._inside.hook = True  # hashing opens files, which would come back here
         try:
             if event == "open":
@@ -74,13 +77,14 @@ class FileWatch:
             self._inside.hook = False
 
     def _opened(self, path: str, writing: bool) -> None:
+        if not self._reinstalled and is_installed(path):
+            return
         if "/__pycache__/" in path:
             if writing or not path.endswith(".pyc"):
                 return
             path = source_from_cache(path)
         if is_installed(path):
-            if self._reinstalled:
-                self._check_package(path.rpartition("/site-packages/")[2].partition("/")[0].removesuffix(".py"))
+            self._check_package(path.rpartition("/site-packages/")[2].partition("/")[0].removesuffix(".py"))
         elif path in self._written:
             return
         elif writing:

@@ -46,7 +46,6 @@ def main() -> None:
     os.chdir(setup.stage.agent_root)
     sys.dont_write_bytecode = True
     FileWatch(setup, send)
-    usual = gc.get_threshold()
     gc.set_threshold(1_000_000)  # an SDK's import builds thousands of classes, and none is garbage
     try:
         stage = Stage(setup.stage)
@@ -54,7 +53,7 @@ def main() -> None:
         send(Refused(str(error), isinstance(error, RunStopped)))
         return
     gc.freeze()
-    gc.set_threshold(*usual)
+    gc.set_threshold(20_000)  # at the usual 700, hundreds of waiting trials are walked over and over
     mask = Mask(Path(setup.stage.world_root))  # by now the agent may have put more in the environment
     host = Host(stage, setup.timeout_seconds, send)
     for line in orders:

@@ -72,6 +72,11 @@ def _environment() -> Environment:
     return environment
 
 
+def load_templates(*names: str) -> None:
+    for name in names:
+        _environment().get_template(name)
+
+
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
@@ -18,6 +19,15 @@ def _inline(*texts: str) -> tuple[str, str]:
     """A script or a style, and the source expression that lets it and nothing else run."""
     text = "\n".join(texts)
     return text, f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+@cache
+def warm_up() -> None:
+    """Loads what a report needs, for a caller that has to wait anyway."""
+    from goldgate.reports import caseview, overview, terminal  # noqa: F401
+    from goldgate.reports.rendering import load_templates
+
+    load_templates("report.html", "base.html", "overview.html", "parts.html", "case.html")
 
 
 def report_html(store: Store, run: Run) -> str:

@@ -18,9 +18,16 @@ def command(project: "Project", as_json: bool, junit: Path | None, markdown: Pat
 
     Exit codes: 0 ship, 1 block, 2 bad input or set-up, 3 review. After an interruption, the same command resumes.
     """
-    from goldgate.experiment.progress import ProgressBar
+    from goldgate.experiment.progress import Progress, ProgressBar
     from goldgate.experiment.regression import RunOptions, run_regression
+    from goldgate.reports.report import warm_up
 
-    run = run_regression(project, RunOptions(**options), observer=ProgressBar())
+    bar = ProgressBar()
+
+    def observe(progress: Progress) -> None:
+        warm_up()  # the first call comes while the agent loads
+        bar(progress)
+
+    run = run_regression(project, RunOptions(**options), observer=observe)
     write_ci_files(project, run, junit, markdown)
     answer_run(project, run, as_json)
