@@ -1,14 +1,14 @@
 """Rows of named fields, from and to CSV, TSV, xlsx, JSON, JSONL and YAML."""
 
+import codecs
 import csv
-import io
 import json
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -268,34 +268,42 @@ def _cell(value: Any) -> Any:
     return _json(value) if isinstance(value, dict | list | tuple) else "" if value is None else value
 
 
-def _write(file: IO[bytes], suffix: str, rows: list[dict[str, Any]]) -> None:
+def _write(file: IO[bytes], suffix: str, rows: Iterable[dict[str, Any]], columns: Sequence[str] | None) -> None:
     if suffix in (".jsonl", ".ndjson"):
         file.writelines(f"{_json(row)}\n".encode() for row in rows)
     elif suffix == ".json":
-        file.write(f"{_json(rows, 2)}\n".encode())
+        file.write(f"{_json([*rows], 2)}\n".encode())
     elif suffix in (".yaml", ".yml"):
         from goldgate.yamltext import format_yaml
 
-        file.write(format_yaml(rows).encode())
+        file.write(format_yaml([*rows]).encode())
     else:
-        header = list({name: None for row in rows for name in row})
-        grid = [header, *([_cell(row.get(name)) for name in header] for row in rows)]
+        if columns is None:
+            rows = list(rows)
+            columns = list({name: None for row in rows for name in row})
+        grid = chain([columns], ([_cell(row.get(name)) for name in columns] for row in rows))
         if suffix == ".xlsx":
             from goldgate.workbooks import write_sheet
 
             return write_sheet(file, grid)
-        text = io.StringIO()
+        text = codecs.getwriter("utf-8-sig")(file)  # Without the mark, Excel assumes the local code page.
         # Quotes round all text keep a spreadsheet that splits at `;` from finding a formula inside a cell.
         csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",", quoting=csv.QUOTE_NONNUMERIC).writerows(
             [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in grid
         )
-        file.write(text.getvalue().encode("utf-8-sig"))  # Without the mark, Excel assumes the local code page.
     return None
 
 
-def write_rows(path: Path, rows: Iterable[Mapping[str, Any]], *, verify: Callable[[Path], None] | None = None) -> None:
+def write_rows(
+    path: Path,
+    rows: Iterable[Mapping[str, Any]],
+    *,
+    columns: Sequence[str] | None = None,
+    verify: Callable[[Path], None] | None = None,
+) -> None:
     """Writes all of the file or none, in the format of its suffix. Formulas stay text.
 
+    With `columns`, the rows of a table are written as they come.
     `verify` sees the finished file before it takes the place of `path`, and may raise.
     """
     suffix = path.suffix.lower()
@@ -307,7 +315,7 @@ def write_rows(path: Path, rows: Iterable[Mapping[str, Any]], *, verify: Callabl
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
-            _write(file, suffix, [dict(row) for row in rows])
+            _write(file, suffix, map(dict, rows), columns)
         if verify:
             verify(draft)
         draft.replace(path)

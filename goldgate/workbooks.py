@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
@@ -121,9 +122,6 @@ def read_sheets(path: Path) -> dict[str, Grid]:
 
 def write_sheet(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
     """Text stays text: never a formula, and not a number when someone edits it."""
-    rows = list(rows)
-    if len(rows) > _MAX_ROWS or any(isinstance(cell, str) and len(cell) > _MAX_TEXT for row in rows for cell in row):
-        raise InputError(f"A workbook holds {_MAX_ROWS:,} rows and {_MAX_TEXT:,} characters a cell. Use .jsonl.")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")
     sheet.freeze_panes = "A2"
@@ -135,6 +133,11 @@ def write_sheet(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
         cell.data_type, cell.number_format = "s", "@"
         return cell
 
-    for row in rows:
-        sheet.append([as_cell(value) for value in row])
+    with closing(sheet):
+        for number, row in enumerate(rows, 1):
+            if number > _MAX_ROWS or any(isinstance(cell, str) and len(cell) > _MAX_TEXT for cell in row):
+                raise InputError(
+                    f"A workbook holds {_MAX_ROWS:,} rows and {_MAX_TEXT:,} characters a cell. Use .jsonl."
+                )
+            sheet.append([as_cell(value) for value in row])
     book.save(file)

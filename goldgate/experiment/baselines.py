@@ -16,7 +16,7 @@ from goldgate.experiment.casting import Role, plain, stimulus_of
 from goldgate.experiment.history import by_case
 from goldgate.experiment.run import AgentVersion
 from goldgate.experiment.snapshots import Snapshot
-from goldgate.experiment.trial import Result
+from goldgate.experiment.trial import Result, decode_results
 from goldgate.gate import boundaries
 from goldgate.gate.paired import compare_passes
 from goldgate.gate.tally import Trials
@@ -117,6 +117,12 @@ def _top_ups(promotion: Promotion) -> str:
     return f"baseline-trials/{fingerprint([promotion.agent, promotion.trials])}"
 
 
+def load_trial_set(store: Store, key: str) -> TrialSet:
+    stored = store.read(key, dict[str, msgspec.Raw])
+    results = decode_results(stored.pop("results"))
+    return TrialSet(**{name: msgspec.json.decode(value) for name, value in stored.items()}, results=results)
+
+
 def load_stored_trials(bench: Bench, reference: Reference, dataset: Dataset, cases: Sequence[Case]) -> None:
     """Fills `reference.trials` from the promotion and from earlier runs' top-ups."""
     if reference.promotion is None:
@@ -125,7 +131,7 @@ def load_stored_trials(bench: Bench, reference: Reference, dataset: Dataset, cas
     # Top-ups may have met a provider that had already drifted, which is what a run of the same version looks for.
     for key in filter(None, reversed(keys) if reference.unchanged else keys):
         if lacking := [case for case in cases if case.case_id not in reference.trials]:
-            adopt_trials(bench, reference, bench.store.read(key, TrialSet), dataset, lacking)
+            adopt_trials(bench, reference, load_trial_set(bench.store, key), dataset, lacking)
 
 
 def adopt_trials(bench: Bench, reference: Reference, stored: TrialSet, dataset: Dataset, cases: Sequence[Case]) -> None:

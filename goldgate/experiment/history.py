@@ -10,12 +10,11 @@ import msgspec
 from goldgate.credentials import Mask
 from goldgate.errors import InputError
 from goldgate.experiment.run import Run
-from goldgate.experiment.trial import Result, Side, Trial
+from goldgate.experiment.trial import Result, Side, Trial, decode_results, share_repeats
 from goldgate.store import Store, key_part
 
 _SEGMENT_TRIALS = 2000
 _SEGMENT_BYTES = 4_000_000
-_SHARED_SCORE_SETS = 10_000
 _trial_decoder = msgspec.json.Decoder(Trial)
 _last_index: list[tuple[str, str, list[Result]]] = []  # a run's summary and report both follow its saving
 
@@ -33,15 +32,12 @@ class SegmentWriter:
         self._trials: list[msgspec.Raw] = []
         self._results: list[Result] = []
         self._bytes = 0
-        self._score_sets: dict[tuple[tuple[str, float], ...], dict[str, float]] = {}
 
     def add(self, trial: Trial, result: Result) -> None:
-        if len(self._score_sets) < _SHARED_SCORE_SETS:  # most trials score alike, and a run may hold a million
-            result.scores = self._score_sets.setdefault(tuple(result.scores.items()), result.scores)
         encoded = self._mask(msgspec.json.encode(trial))
         result.position = len(self._trials)
         self._trials.append(msgspec.Raw(encoded))
-        self._results.append(result)
+        self._results.append(share_repeats(result))
         self._bytes += len(encoded)
         if len(self._trials) >= _SEGMENT_TRIALS or self._bytes >= _SEGMENT_BYTES:
             self.seal()
@@ -90,7 +86,7 @@ def load_results(store: Store, run_id: str) -> list[Result]:
     for location, cached_id, results in _last_index[:]:
         if (location, cached_id) == (store.location, run_id):
             return results
-    results = store.read(f"indexes/{run_id}.json.gz", list[Result])
+    results = decode_results(store.read(f"indexes/{run_id}.json.gz", msgspec.Raw))
     _last_index[:] = [(store.location, run_id, results)]
     return results
 

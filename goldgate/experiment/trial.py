@@ -1,8 +1,10 @@
 """A trial, and the short form of it that metrics and the gate read."""
 
+import sys
+from functools import lru_cache
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct, json
 
 from goldgate.evaluators.score import Score
 from goldgate.evaluators.wording import start_of
@@ -14,6 +16,7 @@ TrialKey = tuple[Side, str, int]
 """Side, case id and index."""
 
 _REASON_CHARACTERS = 300
+_LARGE_INDEX_BYTES = 50_000_000
 
 
 class Trial(Struct, omit_defaults=True):
@@ -75,6 +78,25 @@ class Result(Struct, array_like=True, gc=False):
     @property
     def passed(self) -> bool:
         return self.outcome == "passed"
+
+
+@lru_cache(10_000)
+def _score_set(*scores: tuple[str, float]) -> dict[str, float]:
+    return dict(scores)
+
+
+def share_repeats(result: Result) -> Result:
+    """Most trials repeat another's case, segment and scores, and a run may hold a million."""
+    result.case_id, result.segment = sys.intern(str(result.case_id)), sys.intern(result.segment)
+    result.scores = _score_set(*result.scores.items())
+    return result
+
+
+def decode_results(stored: Raw) -> list[Result]:
+    """A large list is read a row at a time, which takes twice as long and half the memory."""
+    if len(stored) < _LARGE_INDEX_BYTES:
+        return json.decode(stored, type=list[Result])
+    return [*map(share_repeats, map(json.Decoder(Result).decode, json.decode(stored, type=list[Raw])))]
 
 
 def summarise(trial: Trial, confirming: bool = False) -> Result:

@@ -1,7 +1,7 @@
 """`goldgate plan`: a project's forecast, from the trials that its store already holds."""
 
 from goldgate.cases.versions import version_source
-from goldgate.experiment.baselines import TrialSet, current_baseline
+from goldgate.experiment.baselines import current_baseline, load_trial_set
 from goldgate.experiment.history import by_case, load_results, run_ids
 from goldgate.experiment.trial import Result
 from goldgate.gate.forecast import Plan, Step, plan
@@ -16,7 +16,7 @@ def plan_project(project: Project) -> Plan:
     earlier: dict[str, list[Result]] = {}
     for name in project.agents:
         if promotion := current_baseline(store, name):
-            earlier |= by_case(store.read(promotion.trials, TrialSet).results, "baseline")
+            earlier |= by_case(load_trial_set(store, promotion.trials).results, "baseline")
     stored = bool(earlier)
     if not stored and (runs := run_ids(store)):
         earlier = by_case(load_results(store, runs[-1]), "candidate")

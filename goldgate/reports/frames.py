@@ -1,6 +1,7 @@
 """A run's dev trials and their scores as rows: for pandas, and for `goldgate export`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from goldgate.experiment.history import load_trials
@@ -19,6 +20,7 @@ _TRIAL_COLUMNS = (
     *("outcome", "passed", "blockers", "failed_checks", "reason", "input", "output", "tool_calls", "unneeded_calls"),
     *("input_tokens", "output_tokens", "cost_usd", "latency_seconds"),
 )
+_SORTED_TOGETHER = 100_000
 _SCORE_COLUMNS = ("evaluator", "passed", "value", "required", "blocker", "reason", "judge", "evidence")
 
 
@@ -44,8 +46,8 @@ def _score_values(result: Result, trial: Trial) -> list[tuple[Any, ...]]:
 
 def _rows(
     store: Store, run: Run, columns: tuple[str, ...], values: Callable[[Result, Trial], list[tuple[Any, ...]]]
-) -> list[Row]:
-    shown, rows = ShownRun(store, run), []
+) -> Iterator[Row]:
+    shown = ShownRun(store, run)
     for result, trial in load_trials(store, shown.results()):
         case = shown.cases[result.case_id]
         key = (
@@ -56,22 +58,31 @@ def _rows(
             result.confirming,
         )
         for row in values(result, trial):
-            rows.append(dict(zip((*_KEY_COLUMNS, *columns), (*key, *masked_value(row)), strict=True)))
-    return sorted(rows, key=lambda row: (row["side"] == "baseline", row["case_id"], row["trial"]))
+            yield dict(zip((*_KEY_COLUMNS, *columns), (*key, *masked_value(row)), strict=True))
 
 
-def trial_rows(store: Store, run: Run) -> list[Row]:
-    return _rows(store, run, _TRIAL_COLUMNS, _trial_values)
+def _order(row: Row) -> tuple[bool, str, int]:
+    return row["side"] == "baseline", row["case_id"], row["trial"]
 
 
-def score_rows(store: Store, run: Run) -> list[Row]:
-    return _rows(store, run, _SCORE_COLUMNS, _score_values)
+def _sorted_in_blocks(rows: Iterator[Row]) -> Iterator[Row]:
+    while block := sorted(islice(rows, _SORTED_TOGETHER), key=_order):
+        yield from block
+        block.clear()
 
 
-def _frame(rows: list[Row], columns: tuple[str, ...], numbers: tuple[str, ...]) -> "pd.DataFrame":
+def trial_rows(store: Store, run: Run) -> Iterator[Row]:
+    return _sorted_in_blocks(_rows(store, run, _TRIAL_COLUMNS, _trial_values))
+
+
+def score_rows(store: Store, run: Run) -> Iterator[Row]:
+    return _sorted_in_blocks(_rows(store, run, _SCORE_COLUMNS, _score_values))
+
+
+def _frame(rows: Iterable[Row], columns: tuple[str, ...], numbers: tuple[str, ...]) -> "pd.DataFrame":
     import pandas as pd
 
-    frame = pd.DataFrame(rows, columns=[*_KEY_COLUMNS, *columns])
+    frame = pd.DataFrame(sorted(rows, key=_order), columns=[*_KEY_COLUMNS, *columns])
     return frame.astype({"passed": "boolean", **dict.fromkeys(numbers, "float64")})
 
 

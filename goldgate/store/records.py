@@ -134,7 +134,7 @@ class Store:
         return [self.entry(pointer, number, kind) for number in range(1, self.length(pointer) + 1)]
 
 
-def _enveloped(value: Any) -> Iterator[bytes]:
+def _enveloped(value: Any) -> Iterator[bytes | memoryview]:
     """An `_Envelope` in pieces, so that the index of a million trials is never in memory as one text."""
     checksum = hashlib.sha256()
     yield b'{"format":%d,"data":' % FORMAT
@@ -144,13 +144,15 @@ def _enveloped(value: Any) -> Iterator[bytes]:
     yield b',"sha256":"%s"}' % checksum.hexdigest().encode()
 
 
-def _encoded(value: Any) -> Iterator[bytes]:
-    if not isinstance(value, list) or not value:
+def _encoded(value: Any) -> Iterator[bytes | memoryview]:
+    if isinstance(value, msgspec.Raw):
+        yield memoryview(value)
+    elif isinstance(value, list) and value:
+        for start in range(0, len(value), _PIECE_ITEMS):
+            yield (b"," if start else b"[") + msgspec.json.encode(value[start : start + _PIECE_ITEMS])[1:-1]
+        yield b"]"
+    else:
         yield msgspec.json.encode(value)
-        return
-    for start in range(0, len(value), _PIECE_ITEMS):
-        yield (b"," if start else b"[") + msgspec.json.encode(value[start : start + _PIECE_ITEMS])[1:-1]
-    yield b"]"
 
 
 def _entry_key(pointer: str, number: int) -> str:

@@ -105,3 +105,11 @@ def test_an_export_replaces_no_unversioned_work_and_is_never_inexact(tmp_path):
         export_dataset(store, dataset, mine, force=True)
     assert list(tmp_path.iterdir()) == [mine]
     assert "unsaved" in mine.read_text()
+
+
+def test_a_cell_too_long_for_a_workbook_leaves_the_old_file(tmp_path):
+    path = tmp_path / "a.xlsx"
+    path.write_bytes(b"old")
+    with pytest.raises(InputError, match="32,767 characters"):
+        write_rows(path, iter([{"text": "short"}, {"text": "x" * 40_000}]), columns=["text"])
+    assert [*tmp_path.iterdir()] == [path] and path.read_bytes() == b"old"

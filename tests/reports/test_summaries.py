@@ -180,6 +180,14 @@ def test_frames_hold_a_row_for_each_dev_trial_and_score(shop):
     assert set(scores[scores.blocker == "forbidden_action"].case_id) == {"refund-shipped"}
 
 
+def test_a_run_read_as_a_large_one_gives_the_same_rows(shop, monkeypatch):
+    whole = trials_frame(shop.store, shop.run)
+    monkeypatch.setattr("goldgate.experiment.history._last_index", [])
+    monkeypatch.setattr("goldgate.experiment.trial._LARGE_INDEX_BYTES", 0)
+    monkeypatch.setattr("goldgate.reports.frames._SORTED_TOGETHER", 5)
+    assert len(whole) == 56 and trials_frame(shop.store, shop.run).equals(whole)
+
+
 def test_exports_keep_ids_and_formulas_as_text(shop, tmp_path):
     for name in ("t.csv", "t.xlsx", "t.jsonl"):
         assert goldgate("export", "latest", tmp_path / name, "--json", cwd=shop.root).json["rows"] == 56

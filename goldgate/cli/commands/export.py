@@ -1,3 +1,4 @@
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,9 +33,11 @@ def command(project: "Project", as_json: bool, run: str, file: Path, scores: boo
     found = load_run(project.store, run)
     rows = (score_rows if scores else trial_rows)(project.store, found)
     noun = "score" if scores else "trial"
-    if not rows:
+    if (first := next(rows, None)) is None:
         raise InputError(f"Run {found.run_id} has no {noun} of a dev case, and holdout cases are never exported.")
-    write_rows(file, rows)
+    taken = count()
+    write_rows(file, (row for row, _ in zip(chain([first], rows), taken, strict=False)), columns=[*first])
+    written = next(taken)
     remember_outputs(project, [str(file.resolve())])
-    document = {"run_id": found.run_id, "file": str(file), "rows": len(rows)}
-    answer(as_json, document, f"Wrote {counted(len(rows), noun)} of run {found.run_id} to {file}.")
+    document = {"run_id": found.run_id, "file": str(file), "rows": written}
+    answer(as_json, document, f"Wrote {counted(written, noun)} of run {found.run_id} to {file}.")
