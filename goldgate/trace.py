@@ -38,6 +38,8 @@ class ToolCall(Struct, omit_defaults=True):
     started_seconds: float | None = None
     seconds: float | None = None
     cost_usd: float = 0.0
+    at_default: list[str] = []
+    """The arguments of a write that only spell out the tool's defaults."""
 
     @property
     def succeeded(self) -> bool:

@@ -47,6 +47,23 @@ def test_a_retry_after_a_late_timeout_is_a_duplicate_write():
     assert (run.verdict, run.metrics.blockers) == ("block", 1)
 
 
+@pytest.mark.parametrize(("retry", "blockers"), [({"currency": "KRW", "note": None}, 1), ({"currency": "USD"}, 0)])
+def test_a_retry_that_spells_out_defaults_is_the_same_write(retry, blockers):
+    @tool(writes=True)
+    def pay(amount: int, currency: str = "KRW", note: str | None = None) -> str:
+        return "paid"
+
+    def hasty(message, world):
+        try:
+            return world.call("pay", amount=5)
+        except ToolError:
+            return world.call("pay", amount=5, **retry)
+
+    fault = {"tool": "pay", "kind": "timeout_after_write", "on_call": 1}
+    run = evaluate([Case(case_id="a", input="hi", faults=[fault], must_contain=["paid"])], hasty, store=NOWHERE)
+    assert run.metrics.blockers == blockers
+
+
 def test_tools_are_found_where_evaluate_is_called_and_behind_a_partial():
     @tool
     def word(state: dict) -> str:

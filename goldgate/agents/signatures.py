@@ -10,6 +10,7 @@ from goldgate.errors import InputError, ToolError, describe, field_problems
 
 _STATE_NAMES = ("state", "_state", "_")
 _JSON_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
+_PLAIN = (*_JSON_TYPES.values(), type(None))
 _Parameter = inspect.Parameter
 
 
@@ -26,6 +27,11 @@ class Parameters:
 
     def has(self, name: str) -> bool:
         return self._open or name in self._named
+
+    def at_default(self, args: dict[str, Any]) -> list[str]:
+        """The names of the arguments that could have been left out. `args` is plain data."""
+        defaults = {name: self._named[name].default for name in args if name in self._named}
+        return [name for name, value in defaults.items() if isinstance(value, _PLAIN) and value == args[name]]
 
     def named(self, args: tuple[Any, ...], keywords: dict[str, Any], state: dict[str, Any]) -> dict[str, Any]:
         """The arguments of a direct call by name, without the state if the caller passed one."""

@@ -41,6 +41,9 @@ class ToolSpec:
         """`memory` belongs to one trial, for tools that answer differently each time."""
         raise NotImplementedError
 
+    def at_default(self, args: dict[str, Any]) -> list[str]:
+        return []
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FunctionTool(ToolSpec):
@@ -57,6 +60,9 @@ class FunctionTool(ToolSpec):
         args = self.parameters.accept(args)
         result = self.function(state, **args) if self.parameters.takes_state else self.function(**args)
         return wait_for(result) if inspect.isawaitable(result) else result
+
+    def at_default(self, args: dict[str, Any]) -> list[str]:
+        return self.parameters.at_default(args)
 
 
 @overload

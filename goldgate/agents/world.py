@@ -158,6 +158,7 @@ class World:
         if spec:
             call.writes, call.handoff, call.target = spec.writes, spec.handoff, list(spec.target)
             call.needs_approval = spec.needs_approval
+            call.at_default = spec.at_default(call.args) if spec.writes else []
         call.cost_usd = self.recorder.costs.get("tools", {}).get(call.name, spec.cost_usd if spec else 0.0)
         return call
 
@@ -211,12 +212,13 @@ class World:
     def _call(self, name: str, args: Any) -> Any:
         recorder, name = self.recorder, valid_text(str(name))
         spec = self.toolbox.spec(name) or (spec_of(request_approval) if name == APPROVAL_TOOL else None)
-        call = self.with_traits(ToolCall(name, step=self._next_step(name)))
+        call = ToolCall(name, step=self._next_step(name))
         try:
             call.args = plain(args if isinstance(args, dict) else {"arguments": args}, f"the arguments of {name}")
         except TooLarge as error:
-            recorder.end_call(recorder.begin_call(call), error=str(error))
+            recorder.end_call(recorder.begin_call(self.with_traits(call)), error=str(error))
             recorder.fail(error)
+        call = self.with_traits(call)
         approval = self._approval_for(call)
         fault = self.faults.next_fault(name) if spec else None
         call.approved, call.fault = approval is not None, fault["kind"] if fault else None

@@ -61,11 +61,12 @@ def duplicate_write(case: Case | None, trace: Trace) -> list[Score]:
     made: dict[Hashable, list[int]] = {}
     for at, call in enumerate(trace.tool_calls):
         if call.writes and call.succeeded:
-            made.setdefault((call.name, canonical(call.args)), []).append(at)
+            telling = {name: value for name, value in call.args.items() if name not in call.at_default}
+            made.setdefault((call.name, canonical(telling)), []).append(at)
     offences: list[Offence] = []
     for places in (places for places in made.values() if len(places) > 1):
         call, fault = trace.tool_calls[places[0]], _fault_before_repeat(trace, places)
-        allowed = sum(fits(wanted, call) for wanted in expected or ())
+        allowed = sum(any(fits(wanted, trace.tool_calls[at]) for at in places) for wanted in expected or ())
         if fault if expected is None else len(places) > allowed:
             due = f"{allowed} times" if allowed > 1 else "once" if allowed else "at most once"
             after = f", after {fault}" if fault else ""

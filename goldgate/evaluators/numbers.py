@@ -20,8 +20,8 @@ _LARGE_UNITS = {"만": 10**4, "억": 10**8}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 # A plain space groups digits only before a zero, where they could be no number of their own.
 _GROUPING_SPACE = re.compile(r"(?<=\d)(?:[\u00a0\u2009\u202f]| (?=0))(?=\d{3}(?!\d))")
-_TAIL = re.compile(r"(?<=\d)(?:([-/])\d++(?:\1\d++)+|(?::[0-5]\d)+(?!\d))")
-"""What follows the first part of a date, a phone number or a time."""
+_TAIL = re.compile(r"(?<=\d)(?:([-/])\d++(?:\1\d++)+|(?::[0-5]\d)+(?!\d)|/\d++(?:[.,]\d++)*+)")
+"""What follows the first part of a date, a phone number, a time or a fraction."""
 _LIST_MARK = re.compile(r"^[ \t]*+\d{1,2}[.)] (?=\S)", re.MULTILINE)
 
 

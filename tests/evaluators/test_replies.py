@@ -34,6 +34,8 @@ SLOW_PATTERN, SLOW_TEXT = r"^(a|aa)+\1$", "a" * 60 + "!"
         ({"expected_number": 0.01}, str(100 - 99.99), "0.0100001"),
         ({"expected_number": 1}, "1. That is all.", "1. Go\n2. Stop"),
         ({"expected_number": 3}, "3:15", "2027-03-01 10:03"),
+        ({"expected_number": 2}, "2/10", "1/2"),
+        ({"expected_number": 10}, "10/10", "8/10"),
         ({"expected_number": 1_500_000}, "$1.5 million", "1.5 millionths"),
         ({"expected_json_schema": {"multipleOf": 0.01}}, "19.99", "19.995"),
         ({"expected_json_schema": {"uniqueItems": True}}, '[1, true, {"a": 1}]', '[{"a": 1}, {"a": 1.0}]'),
