@@ -13,9 +13,10 @@ demo: $(UV)
 	$(COMPILE)
 	$(BIN)/goldgate demo
 
+# In collection order: by default, the slow end-to-end files would run last, on one worker, because they have few tests.
 test: .venv/complete
 	$(COMPILE)
-	$(BIN)/pytest -n 2 --dist loadfile -m "not long"
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not long"
 
 test-long: .venv/complete
 	$(BIN)/pytest -m long --timeout 3600
