@@ -35,6 +35,7 @@ class Screen:
             call.writes |= call.name in self.settings.write_tools or bool(spec and spec.writes)
             call.handoff |= call.name in self.settings.handoff_tools or bool(spec and spec.handoff)
             call.target = call.target or list(spec.target if spec else ())
+            call.at_default = spec.at_default(call.args) if spec and call.writes else []
         if trace.cost_usd is None and trace.model_calls:
             for made in trace.model_calls:
                 made.cost_usd = cost_usd(made, self._costs) if made.cost_usd is None else made.cost_usd

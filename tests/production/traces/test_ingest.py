@@ -68,6 +68,18 @@ def test_late_and_repeated_spans_make_one_trace(tmp_path):
     assert totals(project.store) == {"t": ("lookup", 300)}
 
 
+def test_a_live_retry_that_spells_out_a_default_is_a_duplicate_write(tmp_path):
+    tools = "from goldgate import tool\n@tool(writes=True)\ndef pay(amount, currency='KRW'): pass\n"
+    (tmp_path / "till.py").write_text(tools)
+    project = traffic_project(tmp_path, {"tools": ["till"]})
+    first = {"name": "pay", "args": {"amount": 5}, "error": "timed out", "applied": True}
+    for currency in ("KRW", "USD"):
+        retry = {"name": "pay", "args": {"amount": 5, "currency": currency}}
+        send(project, [record(trace_id=currency, tool_calls=[first, retry])])
+    found = {trace_id: row.blockers for trace_id, row in stored_rows(project.store).items()}
+    assert found == {"KRW": "duplicate_write", "USD": ""}
+
+
 def test_one_trace_with_hex_and_base64_ids_is_one_trace(tmp_path):
     project = traffic_project(tmp_path)
     usage = {"operation__name": "chat", "usage__input_tokens": 5}
