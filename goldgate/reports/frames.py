@@ -88,9 +88,9 @@ def _frame(rows: Iterable[Row], columns: tuple[str, ...], numbers: tuple[str, ..
 
 def trials_frame(store: Store, run: Run) -> "pd.DataFrame":
     """A row for each trial of both sides. `passed` is missing where the trial is ungraded."""
-    return _frame(trial_rows(store, run), _TRIAL_COLUMNS, ("cost_usd", "latency_seconds"))
+    return _frame(_rows(store, run, _TRIAL_COLUMNS, _trial_values), _TRIAL_COLUMNS, ("cost_usd", "latency_seconds"))
 
 
 def scores_frame(store: Store, run: Run) -> "pd.DataFrame":
     """A row for each check of each trial."""
-    return _frame(score_rows(store, run), _SCORE_COLUMNS, ("value",))
+    return _frame(_rows(store, run, _SCORE_COLUMNS, _score_values), _SCORE_COLUMNS, ("value",))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from goldgate import Case, Gate, Score, evaluate, evaluator
 from goldgate.reports import figures
 from goldgate.reports.document import run_document
-from goldgate.reports.frames import scores_frame, trials_frame
+from goldgate.reports.frames import scores_frame, trial_rows, trials_frame
 from goldgate.reports.junit import junit_xml
 from goldgate.reports.markdown import literal, markdown_summary, table
 from goldgate.reports.report import report_html
@@ -181,11 +181,12 @@ def test_frames_hold_a_row_for_each_dev_trial_and_score(shop):
 
 
 def test_a_run_read_as_a_large_one_gives_the_same_rows(shop, monkeypatch):
-    whole = trials_frame(shop.store, shop.run)
+    whole, rows = trials_frame(shop.store, shop.run), [*trial_rows(shop.store, shop.run)]
     monkeypatch.setattr("goldgate.experiment.history._last_index", [])
     monkeypatch.setattr("goldgate.experiment.trial._LARGE_INDEX_BYTES", 0)
     monkeypatch.setattr("goldgate.reports.frames._SORTED_TOGETHER", 5)
     assert len(whole) == 56 and trials_frame(shop.store, shop.run).equals(whole)
+    assert Counter(map(str, trial_rows(shop.store, shop.run))) == Counter(map(str, rows))
 
 
 def test_exports_keep_ids_and_formulas_as_text(shop, tmp_path):
