@@ -42,9 +42,9 @@ def publish_decision(decision: CanaryDecision) -> None:
 
 def announce_decision(project: Project, decision: CanaryDecision) -> None:
     """`serve` calls it too, for decisions made by a command. However often it is called, the team hears once."""
-    name = f"rollouts/{key_part(decision.rollout_id)}/notified-{decision.number}.json"
+    name = f"notified/{key_part(decision.rollout_id)}-{decision.number}"
     emit(project, f"goldgate.canary.{decision.action}", once=name, run_id=decision.run_id, percent=decision.percent)
-    if decision.action == "rollback" and project.store.write(name, now()):
+    if decision.action == "rollback" and project.store.append(name, now(), after=0):
         why = "A person decided it." if decision.by else decision.reason  # their own words could quote a user
         where = dashboard_link("canary") or "goldgate canary status"
         notify(project, "canary rolled back", f"The rollout of run {decision.run_id} is over. {why}\n{where}")
